@@ -1,0 +1,1 @@
+//! Class-file parser, type analysis and verifier.

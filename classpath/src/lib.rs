@@ -1,0 +1,1 @@
+//! Where class bytes come from: the JDK, folders and jars.

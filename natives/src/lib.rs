@@ -1,0 +1,1 @@
+//! The border with the JDK: JNI and the native methods that the VM supplies.

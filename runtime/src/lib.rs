@@ -1,0 +1,1 @@
+//! Loaders, linking, the method area, threads and monitors.

@@ -1,1 +1,25 @@
 //! Class-file parser, type analysis and verifier.
+//!
+//! Everything here borrows from the bytes of the class file, and no input makes it panic. Names and
+//! descriptors are raw modified UTF-8.
+
+#![forbid(unsafe_code)]
+
+mod access;
+pub mod attributes;
+mod code;
+pub mod descriptor;
+mod error;
+mod format;
+pub mod mutf8;
+mod parser;
+mod pool;
+mod read;
+
+pub use access::Access;
+pub use attributes::Attributes;
+pub use code::{Code, Handler};
+pub use descriptor::BasicType;
+pub use error::FormatError;
+pub use parser::{ClassFile, Member};
+pub use pool::{Constant, ConstantPool, MemberKind, MemberRef};

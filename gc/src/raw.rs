@@ -1,0 +1,53 @@
+//! Access to the heap's reservations by address. Every load and store of the crate passes through here.
+//!
+//! The invariant that makes these functions safe to call inside the crate: an address comes from the
+//! address map or from a reference that the heap handed out, so it lies in a reservation, which stays
+//! mapped while the heap exists and holds nothing but plain integers. Debug builds check it.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+
+use crate::address_map::{IMAGE, RESERVATIONS, TABLES};
+
+/// Types for which any bits are a value, and that threads may share.
+pub(crate) trait Plain: Sync {}
+impl Plain for AtomicU8 {}
+impl Plain for AtomicU32 {}
+impl Plain for AtomicU64 {}
+
+#[inline(always)]
+fn is_reserved(address: usize, bytes: usize) -> bool {
+    let end = address + bytes;
+    (address >= IMAGE.start && end <= RESERVATIONS[1].end) || (address >= TABLES.start && end <= TABLES.end)
+}
+
+#[inline(always)]
+pub(crate) fn at<T: Plain>(address: usize) -> &'static T {
+    debug_assert!(is_reserved(address, size_of::<T>()), "{address:#x} is outside the heap");
+    // SAFETY: see the module's invariant; `T` is `Plain`.
+    unsafe { &*(address as *const T) }
+}
+
+#[inline(always)]
+pub(crate) fn slice<T: Plain>(address: usize, count: usize) -> &'static [T] {
+    debug_assert!(is_reserved(address, count * size_of::<T>()));
+    // SAFETY: see the module's invariant; `T` is `Plain`.
+    unsafe { std::slice::from_raw_parts(address as *const T, count) }
+}
+
+/// Fills a range that no other thread is using.
+#[inline]
+pub(crate) fn fill(range: Range<usize>, byte: u8) {
+    debug_assert!(is_reserved(range.start, range.len()));
+    // SAFETY: see the module's invariant.
+    unsafe { ptr::write_bytes(range.start as *mut u8, byte, range.len()) }
+}
+
+/// Copies between ranges that may overlap and that no other thread is writing.
+#[inline]
+pub(crate) fn copy(from: usize, to: usize, bytes: usize) {
+    debug_assert!(is_reserved(from, bytes) && is_reserved(to, bytes));
+    // SAFETY: see the module's invariant.
+    unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) }
+}

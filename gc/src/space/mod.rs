@@ -1,0 +1,5 @@
+//! The spaces that objects are allocated in.
+
+mod tlab;
+
+pub use tlab::Tlab;

@@ -1,0 +1,128 @@
+//! The stream of arguments, in which `@file` stands for the words of that file.
+//!
+//! Files are read as the parser reaches them, so the program's own arguments are never expanded.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::error::{OptionError, Result};
+use crate::words::{self, text};
+
+/// Far above any real class path; keeps `@/dev/zero` from filling memory.
+const LARGEST_FILE: u64 = 64 << 20;
+
+#[derive(Default)]
+pub struct Arguments {
+    /// What is left of the last file. A file cannot name another.
+    from_file: VecDeque<Vec<u8>>,
+    given: VecDeque<Vec<u8>>,
+    literal: bool,
+}
+
+impl Arguments {
+    pub fn extend(&mut self, arguments: impl IntoIterator<Item = Vec<u8>>) {
+        self.given.extend(arguments);
+    }
+
+    pub fn stop_expanding(&mut self) {
+        self.literal = true;
+    }
+
+    pub fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        while self.from_file.is_empty() {
+            let Some(argument) = self.given.pop_front() else { break };
+            match argument.strip_prefix(b"@").filter(|name| !self.literal && !name.is_empty()) {
+                None => return Ok(Some(argument)),
+                Some(escaped @ [b'@', ..]) => return Ok(Some(escaped.to_vec())),
+                Some(name) => self.from_file = split(&read(name)?).into(),
+            }
+        }
+        Ok(self.from_file.pop_front())
+    }
+
+    pub fn rest(self) -> impl Iterator<Item = Vec<u8>> {
+        self.from_file.into_iter().chain(self.given)
+    }
+}
+
+fn read(name: &[u8]) -> Result<Vec<u8>> {
+    read_options(&words::path(name)).map_err(|error| {
+        OptionError::Launcher(match error.kind() {
+            io::ErrorKind::FileTooLarge => {
+                format!("Argument file size should not be larger than {LARGEST_FILE}.")
+            }
+            _ => format!("could not open `{}'", text(name)),
+        })
+    })
+}
+
+pub fn read_options(path: &Path) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    if File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut contents)? as u64 > LARGEST_FILE {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    Ok(contents)
+}
+
+/// Words end at white space, and `#` starts a comment. Inside quotes, which a line's end also
+/// closes, a backslash escapes a character or joins the next line without its indentation.
+fn split(contents: &[u8]) -> Vec<Vec<u8>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut bytes = contents.iter().copied().peekable();
+    while let Some(byte) = bytes.next() {
+        match (quote, byte) {
+            (_, b'\n' | b'\r') | (None, b' ' | b'\t' | b'\x0C') => {
+                words.extend(word.take());
+                quote = None;
+            }
+            (None, b'#') => {
+                word = None;
+                while bytes.next_if(|next| !matches!(next, b'\n' | b'\r')).is_some() {}
+            }
+            (None, b'"' | b'\'') => {
+                word.get_or_insert_default();
+                quote = Some(byte);
+            }
+            (Some(open), _) if open == byte => quote = None,
+            (Some(_), b'\\') => match bytes.next() {
+                Some(b'\n' | b'\r') => while bytes.next_if(u8::is_ascii_whitespace).is_some() {},
+                escaped => word.get_or_insert_default().extend(escaped.map(unescape)),
+            },
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    words.extend(word.filter(|last| !last.is_empty()));
+    words
+}
+
+fn unescape(letter: u8) -> u8 {
+    match letter {
+        b'n' => b'\n',
+        b'r' => b'\r',
+        b't' => b'\t',
+        b'f' => b'\x0C',
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn splits_as_the_jdk_launcher_does() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("-a\t-b\r\n\r\n-c", &["-a", "-b", "-c"]),
+            ("-Dk=\"two words\"x 'it\"s'", &["-Dk=two wordsx", "it\"s"]),
+            ("# all of it\none # rest\n\"#kept\" lost#too\n", &["one", "#kept"]),
+            ("\"a:\\\r\n    b\" \"c\\td\\\\\" e\\f", &["a:b", "c\td\\", "e\\f"]),
+            ("\"open\nnext", &["open", "next"]),
+            ("\"\" x", &["", "x"]),
+            ("\u{FEFF}-ea", &["\u{FEFF}-ea"]),
+        ];
+        for (contents, expected) in cases {
+            let expected: Vec<_> = expected.iter().map(|word| word.as_bytes()).collect();
+            assert_eq!(super::split(contents.as_bytes()), expected, "{contents:?}");
+        }
+    }
+}

@@ -52,6 +52,12 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// One row of the exception table.
+    #[inline]
+    pub fn handler(&self, row: u16) -> Option<Handler> {
+        Self { exception_table: self.exception_table.get(8 * usize::from(row)..)?, ..*self }.handlers().next()
+    }
+
     /// The source line of the instruction at `bci`. The table need not be sorted: as on HotSpot,
     /// the first exact match wins, or else the last of the nearest entries before `bci`.
     pub fn line_number(&self, pool: ConstantPool, bci: u32) -> Option<u16> {

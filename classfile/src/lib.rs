@@ -6,7 +6,9 @@
 #![forbid(unsafe_code)]
 
 mod access;
+pub mod analysis;
 pub mod attributes;
+pub mod bytecode;
 mod code;
 pub mod descriptor;
 mod error;
@@ -18,6 +20,7 @@ mod read;
 
 pub use access::Access;
 pub use attributes::Attributes;
+pub use bytecode::{Instruction, Kind};
 pub use code::{Code, Handler};
 pub use descriptor::BasicType;
 pub use error::FormatError;

@@ -33,6 +33,8 @@ pub struct Header {
     /// Replaces `-cp out <main class>`.
     pub command: Vec<String>,
     pub arguments: Vec<String>,
+    /// A benchmark's smaller `arguments`, for runs with `-Xint`.
+    pub interpreted: Vec<String>,
     pub env: Vec<String>,
     pub stdin: String,
     pub javac: Vec<String>,
@@ -44,30 +46,38 @@ pub struct Header {
 }
 
 impl Fixture {
-    pub fn all() -> Result<Vec<Fixture>> {
-        let mut fixtures = Vec::new();
-        for area in sorted_entries(&support::repository().join("fixtures"))? {
-            if area.is_dir() && area != support_folder() {
-                for source in sorted_entries(&area)? {
-                    fixtures.extend(Fixture::at(&source).with_context(|| source.display().to_string())?);
-                }
+    /// The fixtures in each area of a folder such as `fixtures`.
+    pub fn all_in(root: &str) -> Result<Vec<Fixture>> {
+        let (root, mut fixtures) = (support::repository().join(root), Vec::new());
+        for area in
+            sorted_entries(&root)?.into_iter().filter(|area| area.is_dir() && *area != support_folder())
+        {
+            for source in sorted_entries(&area)? {
+                fixtures.extend(Fixture::at(&root, &source).with_context(|| source.display().to_string())?);
             }
         }
         Ok(fixtures)
     }
 
-    fn at(source: &Path) -> Result<Option<Fixture>> {
+    fn at(root: &Path, source: &Path) -> Result<Option<Fixture>> {
         let main = if source.is_dir() { source.join("Main.java") } else { source.to_owned() };
         if main.extension().is_none_or(|extension| extension != "java") {
             return Ok(None);
         }
-        let name = source.with_extension("").strip_prefix(support::repository().join("fixtures"))?.to_owned();
+        let name = source.with_extension("").strip_prefix(root)?.to_owned();
         Ok(Some(Fixture {
             name: name.display().to_string(),
             source: source.to_owned(),
             main_class: main.file_stem().unwrap_or_default().display().to_string(),
             header: Header::parse(&fs::read_to_string(&main)?)?,
         }))
+    }
+
+    /// The VM's arguments, up to those of the program.
+    pub fn command(&self) -> impl Iterator<Item = &str> {
+        let Header { options, command, .. } = &self.header;
+        let usual = command.is_empty().then_some(["-cp", "out", &self.main_class]).into_iter().flatten();
+        options.iter().chain(command).map(String::as_str).chain(usual)
     }
 
     pub fn runs_on(&self, jdk: &Jdk) -> bool {
@@ -92,6 +102,7 @@ impl Header {
                 ("options", _) => header.options.extend(words()?),
                 ("command", _) => header.command.extend(words()?),
                 ("arguments", _) => header.arguments.extend(words()?),
+                ("interpreted", _) => header.interpreted.extend(words()?),
                 ("env", _) => header.env.extend(words()?),
                 ("javac", _) => header.javac.extend(words()?),
                 ("jdks", _) => header.jdks.extend(words()?),

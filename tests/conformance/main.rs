@@ -33,7 +33,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let jdks = support::jdks();
     let recording = std::env::var_os("RECORD").is_some();
     let mut plan = Vec::new();
-    for fixture in Fixture::all()?.into_iter().map(Arc::new) {
+    for fixture in Fixture::all_in("fixtures")?.into_iter().map(Arc::new) {
         let jdks: Vec<Jdk> = jdks.iter().filter(|jdk| fixture.runs_on(jdk)).cloned().collect();
         if recording {
             plan.push(recorder(fixture, jdks));

@@ -76,12 +76,7 @@ pub fn record(fixture: &Fixture, jdks: &[Jdk]) -> Result<()> {
 }
 
 fn arguments(fixture: &Fixture) -> impl Iterator<Item = &str> {
-    let header = &fixture.header;
-    let usual =
-        header.command.is_empty().then_some(["-cp", "out", &fixture.main_class]).into_iter().flatten();
-    let [options, command, arguments] =
-        [&header.options, &header.command, &header.arguments].map(|words| words.iter().map(String::as_str));
-    options.chain(usual).chain(command).chain(arguments)
+    fixture.command().chain(fixture.header.arguments.iter().map(String::as_str))
 }
 
 /// The result of one run in a copy of the fixture's folder, and that copy.

@@ -1,0 +1,43 @@
+# ONLY=<part of a name> narrows test-all, record and bench.
+RJVM = target/release/rjvm
+TEST = cargo test --locked --release
+
+.PHONY: build run test test-all lint record bench docs setup jdks
+
+build: setup
+	cargo build --locked --release
+
+# javac itself runs on rjvm.
+run: build
+	$(RJVM) -m jdk.compiler/com.sun.tools.javac.Main -d target/classes examples/Hello.java
+	$(RJVM) -cp target/classes Hello
+
+test: setup
+	$(TEST)
+
+# Every fixture in every mode on every JDK.
+test-all: jdks
+	$(TEST) -- --include-ignored $(ONLY)
+
+lint:
+	scripts/setup shellcheck=shellcheck
+	cargo fmt --all --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*
+
+# Writes HotSpot's results beside the fixtures.
+record: jdks
+	RECORD=1 $(TEST) --test conformance -- $(ONLY)
+
+bench: setup
+	cargo bench --locked --bench compare -- $(ONLY)
+
+# Rewrites docs/options.md from the option tables.
+docs:
+	RECORD=1 cargo test --locked -p rjvm-options --test reference
+
+setup:
+	@scripts/setup
+
+jdks:
+	@scripts/setup jdks

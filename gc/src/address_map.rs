@@ -44,6 +44,9 @@ pub const DIRTY: u8 = 1;
 /// summary that nothing dirties, on a page that the barrier touches anyway.
 pub const MARKING_FLAG: usize = CARD_SUMMARIES + (METADATA.start >> SUMMARY_SHIFT);
 
+/// A byte for each region of the old generation: it is waiting to be swept.
+pub(crate) const UNSWEPT_REGIONS: usize = CARD_SUMMARIES + MIB;
+
 /// Class indices have 22 bits.
 pub const MAX_CLASSES: usize = 1 << 22;
 /// A `u32` by class index: the address of the runtime's class.

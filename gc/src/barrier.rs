@@ -41,18 +41,22 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use crate::address_map::{MARKING_FLAG, OLD, YOUNG};
 use crate::object::Slot;
 use crate::tables::cards;
-use crate::{Ref, raw};
+use crate::{Ref, collect, raw};
 
 #[inline(always)]
 pub(crate) fn is_marking() -> bool {
     raw::at::<AtomicU8>(MARKING_FLAG).load(Relaxed) != 0
 }
 
+pub(crate) fn set_marking(marking: bool) {
+    raw::at::<AtomicU8>(MARKING_FLAG).store(marking.into(), Relaxed);
+}
+
 /// Tells the concurrent marker that `object` is reachable. Call it only while `MARKING_FLAG` is set.
 #[cold]
 #[inline(never)]
 pub extern "C" fn shade(object: Ref) {
-    let _ = object;
+    collect::shade(object);
 }
 
 /// The barrier for an object that was read from a weak slot.

@@ -5,19 +5,23 @@
 
 pub mod address_map;
 pub mod barrier;
+mod collect;
 mod error;
 mod heap;
+mod image;
 mod object;
 mod os;
 mod policy;
 mod raw;
 mod report;
 mod space;
+mod sync;
 mod tables;
 
 pub use address_map::map_fixed;
 pub use error::HeapError;
 pub use heap::{Heap, Request, Roots};
+pub use image::ImageState;
 pub use object::{Ref, Shape, Strength, header};
 pub use policy::HeapConfig;
 pub use report::{Cause, Collection, CollectionKind, Cycle, Outcome, Phase, Spaces, Tenuring, Usage};

@@ -52,6 +52,11 @@ pub(crate) fn prefer_huge_pages(range: Range<usize>) {
     advise(range, libc::MADV_HUGEPAGE);
 }
 
+/// Faults a range in with one call, which is cheaper than a fault for each page.
+pub(crate) fn populate(range: Range<usize>) {
+    advise(range, libc::MADV_POPULATE_WRITE);
+}
+
 fn advise(range: Range<usize>, advice: libc::c_int) {
     let (start, end) = (range.start.next_multiple_of(PAGE_SIZE), range.end & !(PAGE_SIZE - 1));
     if start < end {

@@ -51,3 +51,11 @@ pub(crate) fn copy(from: usize, to: usize, bytes: usize) {
     // SAFETY: see the module's invariant.
     unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) }
 }
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) }
+}

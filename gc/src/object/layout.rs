@@ -54,6 +54,11 @@ impl Layout {
         raw::at(LAYOUTS + class as usize * size_of::<Layout>())
     }
 
+    #[inline(always)]
+    pub fn of_header(header: u64) -> &'static Layout {
+        Self::of(header as u32 >> header::CLASS_SHIFT)
+    }
+
     /// Fills this entry. `store` gives the address of a lasting copy of the details, if there is room.
     pub fn define(
         &self,

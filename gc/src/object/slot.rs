@@ -15,7 +15,7 @@ impl Slot {
     pub const SIZE: usize = size_of::<Ref>();
 
     #[inline(always)]
-    pub fn at(address: usize) -> Slot {
+    pub const fn at(address: usize) -> Slot {
         Slot(address)
     }
 

@@ -1,19 +1,35 @@
-//! The two-level card table.
+//! The two-level card table. A dirty card has a dirty summary, so a young collection reads one byte for
+//! each 256 KB that nothing wrote to.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use crate::address_map::{CARD_SHIFT, CARD_SUMMARIES, CARDS, DIRTY, SUMMARY_SHIFT};
+use crate::address_map::{CARD_SHIFT, CARD_SUMMARIES, CARDS, DIRTY, IMAGE, SUMMARY_SHIFT, YOUNG};
 use crate::object::{Ref, Slot};
 use crate::raw;
 
-const CARD_SIZE: usize = 1 << CARD_SHIFT;
+pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
+const SUMMARY_SIZE: usize = 1 << SUMMARY_SHIFT;
+
+const CLEAN: u8 = 0;
+/// An image card or summary that was dirty once: it may lead into the old generation.
+const REMEMBERED: u8 = 2;
+
+#[inline(always)]
+fn card(address: usize) -> &'static AtomicU8 {
+    raw::at(CARDS + (address >> CARD_SHIFT))
+}
+
+#[inline(always)]
+fn summary(address: usize) -> &'static AtomicU8 {
+    raw::at(CARD_SUMMARIES + (address >> SUMMARY_SHIFT))
+}
 
 #[inline(always)]
 pub(crate) fn dirty(address: usize) {
-    raw::at::<AtomicU8>(CARDS + (address >> CARD_SHIFT)).store(DIRTY, Relaxed);
-    raw::at::<AtomicU8>(CARD_SUMMARIES + (address >> SUMMARY_SHIFT)).store(DIRTY, Relaxed);
+    card(address).store(DIRTY, Relaxed);
+    summary(address).store(DIRTY, Relaxed);
 }
 
 pub(crate) fn dirty_range(range: Range<usize>) {
@@ -22,11 +38,55 @@ pub(crate) fn dirty_range(range: Range<usize>) {
     }
 }
 
-/// Writes a root cell or a mirror entry.
-#[inline]
-pub(crate) fn store_root(slot: Slot, value: Ref) {
+pub(crate) fn is_dirty(address: usize) -> bool {
+    card(address).load(Relaxed) == DIRTY && summary(address).load(Relaxed) == DIRTY
+}
+
+pub(crate) fn was_ever_dirty(address: usize) -> bool {
+    card(address).load(Relaxed) != CLEAN && summary(address).load(Relaxed) != CLEAN
+}
+
+/// The store for root tables and for the collector itself, neither of which concerns the marker.
+#[inline(always)]
+pub(crate) fn store(slot: Slot, value: Ref) {
     slot.set(value);
-    if value.is_young() {
+    if value.is_young() && slot.address() < YOUNG.start {
         dirty(slot.address());
+    }
+}
+
+/// Cleans the dirty cards of a space and appends their addresses. No other space shares its summaries.
+pub(crate) fn take_dirty(space: Range<usize>, cards: &mut Vec<usize>) {
+    let cleaned = if IMAGE.contains(&space.start) { REMEMBERED } else { CLEAN };
+    for start in summaries(space, DIRTY) {
+        summary(start).store(cleaned, Relaxed);
+        for_each_card(start, DIRTY, |address| {
+            card(address).store(cleaned, Relaxed);
+            cards.push(address);
+        });
+    }
+}
+
+/// Visits the cards of the image that were ever dirty.
+pub(crate) fn for_each_remembered(image: Range<usize>, mut visit: impl FnMut(usize)) {
+    for start in summaries(image, DIRTY | REMEMBERED) {
+        for_each_card(start, DIRTY | REMEMBERED, &mut visit);
+    }
+}
+
+fn summaries(space: Range<usize>, states: u8) -> impl Iterator<Item = usize> {
+    let starts = (space.start & !(SUMMARY_SIZE - 1)..space.end).step_by(SUMMARY_SIZE);
+    starts.filter(move |&start| summary(start).load(Relaxed) & states != 0)
+}
+
+/// Visits the cards under one summary that are in one of `states`, testing eight at a time.
+fn for_each_card(start: usize, states: u8, mut visit: impl FnMut(usize)) {
+    let groups = raw::slice::<AtomicU64>(CARDS + (start >> CARD_SHIFT), SUMMARY_SIZE / CARD_SIZE / 8);
+    for (index, group) in groups.iter().enumerate() {
+        let mut found = group.load(Relaxed) & u64::from_ne_bytes([states; 8]);
+        while found != 0 {
+            visit(start + (index * 8 + found.trailing_zeros() as usize / 8) * CARD_SIZE);
+            found &= found - 1;
+        }
     }
 }

@@ -22,7 +22,7 @@ pub enum CellKind {
 impl CellKind {
     pub(crate) const ALL: [CellKind; 3] = [CellKind::Strong, CellKind::ClassOwned, CellKind::Weak];
 
-    fn area_start(self) -> usize {
+    pub(crate) fn area_start(self) -> usize {
         CELLS.start + self as usize * CELL_AREA_SIZE
     }
 }
@@ -49,7 +49,7 @@ impl RootCell {
 
     #[inline]
     pub fn set(self, value: Ref) {
-        cards::store_root(Slot::at(self.bits() as usize), value);
+        cards::store(Slot::at(self.bits() as usize), value);
     }
 
     /// For reading only: writes go through `set`.
@@ -82,8 +82,10 @@ impl RootCell {
     }
 }
 
+/// The first strong cell heads the references that wait for the JDK's reference handler.
+pub(crate) const PENDING_REFERENCES: Slot = Slot::at(CELLS.start);
+
 /// Hands out cells. A free cell holds null.
-#[derive(Default)]
 pub(crate) struct CellTable {
     /// Bytes ever used, by kind.
     pub used: [usize; 3],
@@ -91,6 +93,10 @@ pub(crate) struct CellTable {
 }
 
 impl CellTable {
+    pub fn new() -> Self {
+        Self { used: [Slot::SIZE, 0, 0], free: Default::default() }
+    }
+
     pub fn allocate(&mut self, kind: CellKind) -> Option<RootCell> {
         self.free[kind as usize].pop().or_else(|| {
             let used = &mut self.used[kind as usize];

@@ -70,6 +70,10 @@ impl ClassTable {
         self.free.push(index);
     }
 
+    pub fn make_all_permanent(&self) {
+        (1..self.end).for_each(|index| Layout::of(index).make_permanent());
+    }
+
     /// The part of the mirror table that is in use.
     pub fn mirrors(&self) -> Range<usize> {
         MIRRORS..MIRRORS + self.end as usize * Slot::SIZE

@@ -1,0 +1,148 @@
+//! A young collection: everything live leaves Eden and the occupied survivor space.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::evacuator::Evacuator;
+use super::exchange::Exchange;
+use super::references::{self, Clearing};
+use super::update_roots;
+use crate::header::MAX_AGE;
+use crate::object::Slot;
+use crate::space::{Memory, Promoter};
+use crate::sync::Lock;
+use crate::tables::cards::{self, CARD_SIZE};
+use crate::{CellKind, Roots, raw};
+
+/// What vacated memory holds under stress, so that a stale reference fails at once.
+const POISON: u8 = 0xFB;
+
+pub(super) struct Plan {
+    /// Objects of at least this age are promoted.
+    pub tenuring_threshold: u8,
+    pub survivor_capacity: usize,
+    pub clearing: Clearing,
+    pub workers: usize,
+    pub poison: bool,
+}
+
+/// What a young collection found.
+pub(crate) struct Survival {
+    pub bytes_by_age: [usize; MAX_AGE as usize + 1],
+    pub eden_used: usize,
+    pub from_eden: usize,
+    pub survivors_used: usize,
+    pub from_survivors: usize,
+    pub promoted: usize,
+    /// The time that depends on how much was allocated, unlike that for the runtime's roots.
+    pub copy_time: Duration,
+    pub workers: usize,
+}
+
+/// Dirty cards that workers claim a piece at a time.
+struct CardQueue {
+    cards: Vec<usize>,
+    claimed: AtomicUsize,
+    queued: AtomicUsize,
+}
+
+impl CardQueue {
+    const PIECE: usize = 256;
+
+    fn new(memory: &Memory) -> Self {
+        let mut cards = Vec::new();
+        for space in [memory.image(), memory.old.region_extent(), memory.old.large_extent()] {
+            cards::take_dirty(space, &mut cards);
+        }
+        Self { cards, claimed: AtomicUsize::new(0), queued: AtomicUsize::new(0) }
+    }
+
+    /// Returns when every card has been read, by whichever worker, so that promotion may begin.
+    fn work(&self, evacuator: &mut Evacuator) {
+        while let Some(piece) = self.cards.chunks(Self::PIECE).nth(self.claimed.fetch_add(1, Relaxed)) {
+            evacuator.queue_cards(piece);
+            self.queued.fetch_add(piece.len(), Release);
+        }
+        while self.queued.load(Acquire) < self.cards.len() {
+            thread::yield_now();
+        }
+    }
+}
+
+/// `promoters` has one allocator for each worker, and grows when there are more workers.
+pub(super) fn collect(
+    memory: &Memory,
+    promoters: &mut Vec<Promoter>,
+    plan: &Plan,
+    roots: &mut dyn Roots,
+) -> Survival {
+    let start = Instant::now();
+    let (eden, old_used) = (memory.eden.used(), memory.old.used());
+    let from_space = memory.survivors.flip(plan.survivor_capacity);
+    let (cards, exchange) = (CardQueue::new(memory), Exchange::new());
+    promoters.resize_with(promoters.len().max(plan.workers), Promoter::default);
+    let mut evacuators = promoters.iter_mut().take(plan.workers).map(|promoter| {
+        let mut evacuator = Evacuator::new(memory, promoter, plan.tenuring_threshold, plan.clearing);
+        evacuator.exchange = (plan.workers > 1).then_some(&exchange);
+        evacuator
+    });
+    let mut leader = evacuators.next().expect("at least one worker");
+
+    let mut root_time = Duration::ZERO;
+    thread::scope(|scope| {
+        let (cards, exchange) = (&cards, &exchange);
+        // Where the system refuses a thread, the others do its share.
+        let help = |mut helper: Evacuator<'_>| {
+            if exchange.join() {
+                cards.work(&mut helper);
+                helper.drain();
+            }
+            helper.finish()
+        };
+        let helpers: Vec<_> = evacuators
+            .filter_map(|helper| super::worker_thread().spawn_scoped(scope, move || help(helper)).ok())
+            .collect();
+        cards.work(&mut leader);
+        queue_table_roots(memory, &mut leader);
+        let roots_start = Instant::now();
+        update_roots(roots, |object| leader.forward_root(object));
+        root_time = roots_start.elapsed();
+        leader.drain();
+        helpers.into_iter().for_each(|helper| leader.absorb(helper.join().expect("a worker finishes")));
+    });
+    leader.exchange = None;
+    references::process(&leader.take_discovered(), &mut leader);
+    let mut weak_cards = Vec::new();
+    cards::take_dirty(memory.cell_area(CellKind::Weak), &mut weak_cards);
+    let weak_cells = weak_cards.into_iter().flat_map(|card| Slot::all_in(card..card + CARD_SIZE));
+    references::process_weak_cells(weak_cells, &leader);
+    let copied = leader.finish();
+
+    memory.eden.reset();
+    if plan.poison {
+        raw::fill(eden.clone(), POISON);
+        raw::fill(from_space.clone(), POISON);
+    }
+    let promoted = memory.old.used() - old_used;
+    Survival {
+        bytes_by_age: copied.bytes_by_age,
+        eden_used: eden.len(),
+        from_eden: copied.from_eden,
+        survivors_used: from_space.len(),
+        from_survivors: copied.bytes_by_age.iter().sum::<usize>() + promoted - copied.from_eden,
+        promoted,
+        copy_time: start.elapsed().saturating_sub(root_time),
+        workers: plan.workers,
+    }
+}
+
+/// Queues the mirrors and the cells that may be young, except weak cells.
+fn queue_table_roots(memory: &Memory, evacuator: &mut Evacuator) {
+    let mut dirty = Vec::new();
+    cards::take_dirty(memory.classes.locked().mirrors(), &mut dirty);
+    cards::take_dirty(memory.cell_area(CellKind::Strong), &mut dirty);
+    cards::take_dirty(memory.cell_area(CellKind::ClassOwned), &mut dirty);
+    dirty.into_iter().for_each(|card| evacuator.queue_run(card..card + CARD_SIZE));
+}

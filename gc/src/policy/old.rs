@@ -1,0 +1,103 @@
+//! Sizing the old generation, and choosing how and when to collect it.
+
+use std::time::{Duration, Instant};
+
+use super::geometry::SPACE_ALIGNMENT;
+use super::{KIB, MIB, Settings, TimeShare};
+
+const SMALLEST_HEADROOM: usize = 4 * MIB;
+/// Headroom does not outgrow this for the sake of time.
+const MODEST_HEADROOM: usize = 32 * MIB;
+/// The small objects that a full collection handles in a millisecond.
+const COMPACTED_PER_MILLISECOND: usize = 1600 * KIB;
+
+pub(crate) struct OldPolicy {
+    /// The committed size. Growing beyond it calls for a collection.
+    capacity: usize,
+    /// The bytes in use after the last marking.
+    live: usize,
+    /// The least free space that a collection leaves. It doubles while full collections come too often.
+    headroom: usize,
+    /// What the program added to the old generation during the last background marking.
+    growth_while_marking: usize,
+    share: TimeShare,
+    last_end: Instant,
+}
+
+impl OldPolicy {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            capacity: settings.geometry.initial.old,
+            live: 0,
+            headroom: SMALLEST_HEADROOM,
+            growth_while_marking: 0,
+            share: TimeShare::default(),
+            last_end: Instant::now(),
+        }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub fn live(&self) -> usize {
+        self.live
+    }
+
+    /// Whether a full collection would exceed the pause goal, so that background cycles should be used.
+    pub fn prefers_background(settings: &Settings, small_used: usize) -> bool {
+        !settings.config.serial
+            && small_used > settings.pause_goal().as_millis() as usize * COMPACTED_PER_MILLISECOND
+    }
+
+    /// The occupancy at which a background cycle must begin in order to finish within the capacity.
+    pub fn cycle_start(&self) -> usize {
+        let free = self.capacity.saturating_sub(self.live);
+        let runway = (free / 2).min(self.capacity / 4).max(self.growth_while_marking * 3 / 2);
+        self.capacity - runway.min(free / 4 * 3)
+    }
+
+    /// Whether so much of the old generation is holes that nothing fits that it should be compacted.
+    pub fn is_fragmented(&self, settings: &Settings, footprint: usize) -> bool {
+        let max = settings.geometry.max.old;
+        footprint > (max + max / 8).min(self.capacity * 3) + MODEST_HEADROOM
+    }
+
+    /// Grows to hold `used` bytes, as far as the maximum allows.
+    pub fn cover(&mut self, settings: &Settings, used: usize) {
+        self.capacity =
+            self.capacity.max(used.next_multiple_of(SPACE_ALIGNMENT).min(settings.geometry.max.old));
+    }
+
+    pub fn record_cycle(&mut self, settings: &Settings, live: usize, growth_while_marking: usize) {
+        self.growth_while_marking = growth_while_marking;
+        self.resize(settings, live);
+    }
+
+    /// Learns from a full collection that the program's allocation made necessary.
+    pub fn record_forced_pause(&mut self, settings: &Settings, pause: Duration) {
+        let now = Instant::now();
+        let share = self.share.record(pause, now - std::mem::replace(&mut self.last_end, now));
+        let most =
+            if settings.config.gc_time_ratio.is_some() { settings.geometry.max.old } else { MODEST_HEADROOM };
+        let headroom =
+            if share > settings.time_share_goal() { self.headroom * 2 } else { self.headroom / 4 * 3 };
+        self.headroom = headroom.min(most).max(SMALLEST_HEADROOM);
+    }
+
+    /// Forgets that time called for more headroom, after a program has asked for memory to be given up.
+    pub fn restart(&mut self) {
+        self.headroom = SMALLEST_HEADROOM;
+    }
+
+    /// Keeps the free share between `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
+    pub fn resize(&mut self, settings: &Settings, live: usize) {
+        let with_free =
+            |percent: usize| (live * 100).checked_div(100 - percent.min(100)).unwrap_or(usize::MAX);
+        let least = with_free(settings.config.min_heap_free_ratio.unwrap_or(40)).max(live + self.headroom);
+        let most = with_free(settings.config.max_heap_free_ratio.unwrap_or(70)).max(least);
+        let geometry = &settings.geometry;
+        let capacity = self.capacity.clamp(least, most).clamp(geometry.initial.old, geometry.max.old);
+        (self.capacity, self.live) = (capacity.next_multiple_of(SPACE_ALIGNMENT), live);
+    }
+}

@@ -1,0 +1,63 @@
+//! The flags with their defaults filled in.
+
+use std::num::NonZero;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::HeapConfig;
+use super::geometry::Geometry;
+use crate::header::MAX_AGE;
+use crate::{HeapError, os};
+
+pub(crate) struct Settings {
+    pub config: HeapConfig,
+    pub geometry: Geometry,
+    processors: OnceLock<usize>,
+}
+
+impl Settings {
+    pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
+        let geometry = Geometry::new(&config, os::available_memory)?;
+        Ok(Self { config, geometry, processors: OnceLock::new() })
+    }
+
+    /// A young generation that the user sized is used whole, and takes every object that fits.
+    pub fn young_is_explicit(&self) -> bool {
+        self.config.new_size.is_some() || self.config.max_new_size.is_some()
+    }
+
+    pub fn max_tenuring_threshold(&self) -> u8 {
+        self.config.max_tenuring_threshold.map_or(MAX_AGE, |age| age.min(MAX_AGE.into()) as u8)
+    }
+
+    /// The share of time in pauses above which the heap grows.
+    pub fn time_share_goal(&self) -> f64 {
+        1.0 / (1.0 + self.config.gc_time_ratio.unwrap_or(49) as f64)
+    }
+
+    pub fn pause_goal(&self) -> Duration {
+        const AN_HOUR: usize = 3_600_000;
+        Duration::from_millis(self.config.max_gc_pause_millis.unwrap_or(10).clamp(1, AN_HOUR) as u64)
+    }
+
+    pub fn parallel_threads(&self) -> usize {
+        const MOST_BY_DEFAULT: usize = 8;
+        match self.config.serial {
+            true => 1,
+            false => self.threads(self.config.parallel_gc_threads, |all| all.min(MOST_BY_DEFAULT)),
+        }
+    }
+
+    pub fn concurrent_threads(&self) -> usize {
+        self.threads(self.config.conc_gc_threads, |all| all.div_ceil(4).min(4))
+    }
+
+    /// Counting processors takes several system calls, so it waits until threads are needed.
+    fn threads(&self, flag: Option<usize>, default: fn(usize) -> usize) -> usize {
+        const MOST: usize = 256;
+        let count = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        flag.filter(|&threads| threads > 0)
+            .unwrap_or_else(|| default(*self.processors.get_or_init(count)))
+            .min(MOST)
+    }
+}

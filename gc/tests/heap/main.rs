@@ -1,0 +1,7 @@
+//! The heap, driven through its public interface with no JDK.
+
+mod graph;
+mod image;
+mod references;
+mod sizing;
+mod world;

@@ -1,0 +1,91 @@
+//! Calling Java from Rust.
+
+use smallvec::SmallVec;
+
+use crate::{Class, JResult, Method, Obj, Thread, Value, exception::names};
+
+/// Makes a slice of [`Value`]s from anything that converts to one.
+#[macro_export]
+macro_rules! args {
+    ($($argument:expr),* $(,)?) => { &[$($crate::Value::from($argument)),*] };
+}
+
+impl Thread {
+    /// Runs exactly `method`, without selection and without initialising its class. The arguments,
+    /// the receiver first, must fit its descriptor.
+    pub fn call(&self, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
+        self.call_with(method, None, arguments)
+    }
+
+    /// Runs the method that `receiver` selects for `method`, of a class or an interface.
+    pub fn call_selected(
+        &self,
+        method: &'static Method,
+        receiver: Obj,
+        arguments: &[Value],
+    ) -> JResult<Value> {
+        self.call_with(self.select(receiver.class(), method)?, Some(receiver), arguments)
+    }
+
+    /// Initialises `class` and calls one of its static methods.
+    pub fn call_static(
+        &self,
+        class: &'static Class,
+        name: &str,
+        descriptor: &str,
+        arguments: &[Value],
+    ) -> JResult<Value> {
+        self.initialize(class)?;
+        self.call(self.require_method(class, name, descriptor)?, arguments)
+    }
+
+    pub fn call_virtual(
+        &self,
+        receiver: Obj,
+        name: &str,
+        descriptor: &str,
+        arguments: &[Value],
+    ) -> JResult<Value> {
+        self.call_with(self.require_method(receiver.class(), name, descriptor)?, Some(receiver), arguments)
+    }
+
+    /// Does what `new` and the constructor with that descriptor do.
+    pub fn construct(&self, class: &'static Class, descriptor: &str, arguments: &[Value]) -> JResult<Obj> {
+        let object = self.instantiate(class)?;
+        self.call_virtual(object, "<init>", descriptor, arguments)?;
+        Ok(object)
+    }
+
+    pub fn require_method(
+        &self,
+        class: &'static Class,
+        name: &str,
+        descriptor: &str,
+    ) -> JResult<&'static Method> {
+        class.method(name, descriptor).ok_or_else(|| {
+            let method = Method::external_name_of(class, name.as_bytes(), descriptor.as_bytes());
+            self.throw_new(names::NO_SUCH_METHOD_ERROR, format!("'{method}'"))
+        })
+    }
+
+    fn call_with(
+        &self,
+        method: &'static Method,
+        receiver: Option<Obj>,
+        arguments: &[Value],
+    ) -> JResult<Value> {
+        self.check_native_stack()?;
+        let mut slots = SmallVec::<[u64; 12]>::new();
+        for argument in receiver.map(Value::from).iter().chain(arguments) {
+            slots.push(argument.to_slot());
+            if matches!(argument, Value::Long(_) | Value::Double(_)) {
+                slots.push(0);
+            }
+        }
+        assert_eq!(slots.len(), method.argument_slots as usize, "the arguments do not fit {method:?}");
+        let result = self.vm().engine.call(self, method, &slots);
+        self.check_exception()?;
+        // SAFETY: the method returned this slot as its result type, and no safepoint came since.
+        Ok(unsafe { self.value_of_slot(method.return_type, result) })
+    }
+}

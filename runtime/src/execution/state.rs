@@ -1,0 +1,42 @@
+//! What the execution engine keeps in each thread and method. All-zero is the initial state of both.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU16, AtomicU32};
+
+/// The engine's part of a thread.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct ThreadState {
+    /// The newest frame of the Java stack. Like `pc`, it is current only outside the dispatch loop.
+    pub frame: Cell<usize>,
+    /// Where the newest frame has stopped.
+    pub pc: Cell<usize>,
+    /// A call overflows if its frame would start above this address.
+    pub limit: Cell<usize>,
+    /// What a slow path hands back to the accumulators.
+    pub result: Cell<u64>,
+    /// The start of the Java stack's mapping, or zero while the thread has none.
+    pub stack_start: Cell<usize>,
+    pub stack_end: Cell<usize>,
+    /// The frame of the `@ReservedStackAccess` method that is using the stack's reserve, or zero.
+    pub reserve_owner: Cell<usize>,
+    /// Java code may not be entered with the native stack pointer below this address.
+    pub native_limit: Cell<usize>,
+}
+
+/// The engine's part of a method. It lies at the method's own address, and holds only addresses within
+/// the metadata arenas, so it survives in a boot image.
+#[derive(Debug, Default)]
+#[repr(C, align(8))]
+pub struct MethodState {
+    /// The opcode of a one-word instruction that starts here. Zero prepares the method for its first call.
+    pub stub: AtomicU16,
+    /// The operand of the stub.
+    pub stub_operand: AtomicU16,
+    /// The distance from the method to the instruction where calls start, modulo 2^32. Zero is the stub.
+    pub entry: AtomicU32,
+    /// The address of the invocation counter, or zero when calls are not counted.
+    pub counter: AtomicU32,
+    /// The address of the translated code's header, or zero.
+    pub translation: AtomicU32,
+}

@@ -1,0 +1,14 @@
+//! Java objects as Rust sees them: handles, values, fields, arrays and strings.
+
+mod allocate;
+mod array;
+mod boxing;
+mod handle;
+mod mirror;
+mod string;
+mod value;
+
+pub use allocate::MAX_ARRAY_LENGTH;
+pub use handle::{HandleMark, Handles, Obj};
+pub use mirror::STATICS_OFFSET;
+pub use value::{Primitive, Value, size_of_type};

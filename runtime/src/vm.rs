@@ -1,0 +1,92 @@
+//! The virtual machine, of which a process has one.
+
+use std::time::{Instant, SystemTime};
+
+use rjvm_classpath::{JImage, Jdk};
+use rjvm_gc::{Heap, HeapError};
+use rjvm_options::{Log, Options};
+
+use crate::execution::Bindings;
+use crate::linking::Initializations;
+use crate::loading::BootClassPath;
+use crate::memory::{PendingReferences, heap_config};
+use crate::metadata::MethodArea;
+use crate::monitor::Monitors;
+use crate::thread::Threads;
+use crate::{Engine, Loader, NativeStack, Natives, Thread};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BootError {
+    #[error(transparent)]
+    Heap(#[from] HeapError),
+    #[error("{0}")]
+    Setup(String),
+    /// The boot threw; this is the exception with its trace.
+    #[error("{0}")]
+    Exception(String),
+    /// The JDK has printed the cause itself.
+    #[error("the module system could not be started")]
+    ModuleSystem,
+}
+
+/// What belongs to this process. What a boot image can hold is in the heap and the [`MethodArea`].
+pub struct Vm {
+    pub options: Options,
+    pub jdk: Jdk,
+    pub log: Log,
+    pub heap: Heap,
+    pub area: &'static MethodArea,
+    pub engine: &'static dyn Engine,
+    pub natives: &'static dyn Natives,
+    pub threads: Threads,
+    pub monitors: Monitors,
+    pub started: Instant,
+    pub start_time: SystemTime,
+    pub(crate) bindings: Bindings,
+    pub(crate) boot_class_path: BootClassPath,
+    pub(crate) initializations: Initializations,
+    pub(crate) pending_references: PendingReferences,
+}
+
+impl Vm {
+    /// Creates the VM and boots the JDK on the calling thread, which is returned as "main", in the VM.
+    pub fn start(
+        options: Options,
+        jdk: Jdk,
+        engine: &'static dyn Engine,
+        natives: &'static dyn Natives,
+        stack: NativeStack,
+    ) -> Result<&'static Thread, BootError> {
+        let vm: &'static Vm = Box::leak(Box::new(Vm {
+            started: Instant::now(),
+            start_time: SystemTime::now(),
+            log: Log::open(&options.log).map_err(|error| BootError::Setup(error.to_string()))?,
+            heap: Heap::new(heap_config(&options))?,
+            area: MethodArea::create()?,
+            engine,
+            natives,
+            threads: Threads::default(),
+            monitors: Monitors::default(),
+            bindings: Bindings::default(),
+            boot_class_path: BootClassPath::new(&options),
+            initializations: Initializations::default(),
+            pending_references: PendingReferences::default(),
+            options,
+            jdk,
+        }));
+        vm.runtime_image()?;
+        let main = Thread::attach(vm, stack, false)
+            .ok_or_else(|| BootError::Setup("no memory for the main thread's stack".into()))?;
+        main.boot_jdk()?;
+        Ok(main)
+    }
+
+    pub fn boot_loader(&self) -> &'static Loader {
+        self.area.boot_loader()
+    }
+
+    /// The JDK's `lib/modules`.
+    pub fn runtime_image(&self) -> Result<&JImage, BootError> {
+        self.boot_class_path.image(&self.jdk).map_err(|error| BootError::Setup(error.to_string()))
+    }
+}

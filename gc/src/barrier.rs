@@ -151,3 +151,20 @@ pub unsafe fn load_referent(slot: *const Ref) -> Ref {
     keep_alive(referent);
     referent
 }
+
+/// Does what [`store`] does if that needs no call, so that the caller saves no registers. False if it did nothing.
+///
+/// # Safety
+/// As for [`store`].
+#[inline(always)]
+pub unsafe fn store_unless_marking(slot: *mut Ref, value: Ref) -> bool {
+    let address = slot as usize;
+    if address < YOUNG.start && is_marking() {
+        return false;
+    }
+    Slot::at(address).set(value);
+    if address < YOUNG.start && (value.is_young() || address < OLD.start) {
+        cards::dirty(address);
+    }
+    true
+}

@@ -20,8 +20,6 @@ pub struct ThreadState {
     pub stack_end: Cell<usize>,
     /// The frame of the `@ReservedStackAccess` method that is using the stack's reserve, or zero.
     pub reserve_owner: Cell<usize>,
-    /// Java code may not be entered with the native stack pointer below this address.
-    pub native_limit: Cell<usize>,
 }
 
 /// The engine's part of a method. It lies at the method's own address, and holds only addresses within

@@ -16,14 +16,19 @@ pub const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 impl Thread {
     /// What the `new` instruction does: checks the class, initialises it, and allocates.
     pub fn instantiate(&self, class: &'static Class) -> JResult<Obj> {
+        self.check_instantiable(class)?;
+        self.initialize(class)?;
+        self.new_instance(class)
+    }
+
+    pub fn check_instantiable(&self, class: &Class) -> JResult<()> {
         if class.is_abstract() || class.is_interface() {
             return Err(self.throw_new(names::INSTANTIATION_ERROR, class.to_string()));
         }
         if class.is(KnownClass::Class) {
             return Err(self.throw_new(names::ILLEGAL_ACCESS_ERROR, class.to_string()));
         }
-        self.initialize(class)?;
-        self.new_instance(class)
+        Ok(())
     }
 
     /// A zeroed instance of a concrete class.

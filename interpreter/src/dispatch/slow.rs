@@ -1,0 +1,95 @@
+//! The way out of the dispatch loop and back in.
+
+use rjvm_runtime::{Method, Thread, Thrown};
+
+use super::{Registers, Value};
+use crate::code::{Opcode, Pc};
+use crate::stack::{Frame, Position, unwind};
+
+/// Work that may reach a safepoint. If it throws, unwinding starts at the thread's saved position.
+pub type SlowPath = fn(Stopped<'_>) -> Result<Resume, Thrown>;
+
+/// A thread whose position is saved, so that its stack can be walked.
+#[derive(Clone, Copy)]
+pub struct Stopped<'t> {
+    pub pc: Pc,
+    pub frame: Frame,
+    pub thread: &'t Thread,
+}
+
+/// Where dispatch goes on, and what both accumulators then hold.
+pub struct Resume {
+    pub pc: Pc,
+    pub frame: Frame,
+    pub opcode: Opcode,
+    pub cached: u64,
+}
+
+impl Resume {
+    pub fn at(pc: Pc, frame: Frame) -> Self {
+        Self { pc, frame, opcode: pc.opcode(), cached: 0 }
+    }
+
+    /// Continues the caller of `callee`, with the call's result.
+    pub fn returning(callee: Frame, result: u64) -> Self {
+        let (pc, frame) = (callee.return_pc(), callee.caller());
+        frame.set(pc.result_slot().into(), result);
+        Self { cached: result, ..Self::at(pc, frame) }
+    }
+}
+
+impl Stopped<'_> {
+    pub fn slot<T: Value>(self, slot: u16) -> T {
+        T::from_slot(self.frame.get(slot.into()))
+    }
+
+    pub fn method(self) -> &'static Method {
+        self.frame.method().expect("only methods run instructions that stop")
+    }
+
+    pub fn position(self) -> Position {
+        Position::executing(self.pc, self.frame)
+    }
+
+    /// Runs the instruction again. It must not take an operand from an accumulator.
+    pub fn retry(self) -> Resume {
+        Resume::at(self.pc, self.frame)
+    }
+
+    pub fn next(self, words: usize) -> Resume {
+        Resume::at(self.pc.after(words), self.frame)
+    }
+
+    /// Ends an instruction of so many words with its result, which goes to slot `c`.
+    pub fn produce(self, words: usize, value: impl Value) -> Resume {
+        self.frame.set(self.pc.c().into(), value.to_slot());
+        Resume { cached: value.to_slot(), ..self.next(words) }
+    }
+
+    /// Discards the frame, so that an exception is thrown by the call that made it.
+    pub fn pop(self) {
+        self.frame.caller_position().save(self.thread);
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[expect(improper_ctypes_definitions, reason = "only Rust calls it; the ABI keeps the call a jump")]
+pub(super) extern "sysv64" fn handler(pc: Pc, frame: Frame, thread: &Thread, path: SlowPath) -> u64 {
+    let opcode = take(pc, frame, thread, path);
+    let position = Position::of(thread);
+    let integer = thread.execution.result.get();
+    let (pc, frame) = (position.resume_pc(), position.frame());
+    Registers { pc, frame, thread, integer, double: f64::from_bits(integer) }.run(opcode)
+}
+
+/// Takes the slow path, and leaves its answer in the thread: a handler can receive only scalars.
+#[inline(never)]
+fn take(pc: Pc, frame: Frame, thread: &Thread, path: SlowPath) -> Opcode {
+    let stopped = Stopped { pc, frame, thread };
+    stopped.position().save(thread);
+    let resume = thread.scope(|| path(stopped).unwrap_or_else(|_| unwind(thread)));
+    Position::executing(resume.pc, resume.frame).save(thread);
+    thread.execution.result.set(resume.cached);
+    resume.opcode
+}

@@ -1,0 +1,150 @@
+//! What the interpreter counts for the compiler.
+//!
+//! Counters are 32 bits, wrap, and lose updates when threads race. They are written only once a compiler
+//! is installed.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rjvm_gc::classes;
+use rjvm_runtime::metadata::at_address;
+use rjvm_runtime::{Class, Method};
+
+use crate::code::Translation;
+use crate::translate::{Site, Source, translate};
+
+pub(crate) const TAKEN: usize = 0;
+pub(crate) const NOT_TAKEN: usize = 1;
+/// A site records this many classes, each with a count; then comes the count of all others.
+const RECORDED_CLASSES: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SiteKind {
+    Branch,
+    Loop,
+    /// With this many targets.
+    Switch(u32),
+    /// The receivers of a call, or the objects of a type check.
+    Classes,
+}
+
+impl SiteKind {
+    pub fn counters(self) -> u32 {
+        match self {
+            Self::Branch => 2,
+            Self::Loop => 1,
+            Self::Switch(targets) => targets,
+            Self::Classes => 2 * RECORDED_CLASSES as u32 + 1,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Counter(&'static AtomicU32);
+
+impl Counter {
+    /// `counters` is an address that `Translation::install` gave out, with room for `index`.
+    #[inline(always)]
+    pub fn at(counters: u32, index: usize) -> Self {
+        // SAFETY: the counters live as long as the code that names them.
+        Self(unsafe { &*(counters as usize as *const AtomicU32).add(index) })
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> u32 {
+        self.0.load(Relaxed)
+    }
+
+    /// Returns the count before.
+    #[inline(always)]
+    pub fn increment(self) -> u32 {
+        let count = self.get();
+        self.0.store(count.wrapping_add(1), Relaxed);
+        count
+    }
+}
+
+#[inline(always)]
+pub(crate) fn record_class(counters: u32, class_index: u32) {
+    for row in 0..RECORDED_CLASSES {
+        let recorded = Counter::at(counters, 2 * row);
+        if recorded.get() != class_index {
+            if recorded.get() != 0 {
+                continue;
+            }
+            recorded.0.store(class_index, Relaxed);
+        }
+        Counter::at(counters, 2 * row + 1).increment();
+        return;
+    }
+    Counter::at(counters, 2 * RECORDED_CLASSES).increment();
+}
+
+/// The classes that a call or type check has seen; null is not counted.
+#[derive(Clone, Debug, Default)]
+pub struct Classes {
+    /// The first two, with their counts. After unloading, an entry may name an unrelated class.
+    pub recorded: Vec<(&'static Class, u32)>,
+    pub others: u32,
+}
+
+/// A live view of one method's counters, by bytecode index.
+pub struct Profile {
+    counters: u32,
+    /// Sorted by bci.
+    sites: Vec<Site>,
+}
+
+impl Profile {
+    /// `None` if the method has never been interpreted. It costs one translation.
+    pub fn of(method: &'static Method) -> Option<Self> {
+        let counters = Translation::of(method)?.counters;
+        let mut sites = translate(Source::of(method)?, None).sites;
+        sites.sort_by_key(|site| site.bci);
+        Some(Self { counters, sites })
+    }
+
+    /// How often the interpreter has entered the method.
+    pub fn invocations_of(method: &Method) -> u32 {
+        Translation::of(method).map_or(0, |code| Counter::at(code.counters, 0).get())
+    }
+
+    fn sites_at(&self, bci: u32) -> impl Iterator<Item = &Site> {
+        let first = self.sites.partition_point(|site| site.bci < bci);
+        self.sites[first..].iter().take_while(move |site| site.bci == bci)
+    }
+
+    fn count(&self, site: &Site, index: usize) -> u32 {
+        Counter::at(self.counters, site.counters as usize + index).get()
+    }
+
+    /// How often the conditional branch at `bci` was taken, and how often not.
+    pub fn branch(&self, bci: u32) -> Option<(u32, u32)> {
+        let site = self.sites_at(bci).find(|site| site.kind == SiteKind::Branch)?;
+        Some((self.count(site, TAKEN), self.count(site, NOT_TAKEN)))
+    }
+
+    /// How often each case of the switch at `bci` was taken, then the default.
+    pub fn switch(&self, bci: u32) -> Option<Vec<u32>> {
+        let site = self.sites_at(bci).find(|site| matches!(site.kind, SiteKind::Switch(_)))?;
+        Some((0..site.kind.counters() as usize).map(|case| self.count(site, case)).collect())
+    }
+
+    /// How often a backward jump has led to `bci`.
+    pub fn back_edges(&self, bci: u32) -> u32 {
+        let loops = self.sites_at(bci).filter(|site| site.kind == SiteKind::Loop);
+        loops.fold(0, |sum, site| sum.saturating_add(self.count(site, 0)))
+    }
+
+    /// For `checkcast`, `instanceof`, and calls that select by the receiver's class. No class may be
+    /// unloaded while the result is used.
+    pub fn classes(&self, bci: u32) -> Option<Classes> {
+        let site = self.sites_at(bci).find(|site| site.kind == SiteKind::Classes)?;
+        let recorded = (0..RECORDED_CLASSES).filter_map(|row| {
+            let address = classes::address(self.count(site, 2 * row));
+            // SAFETY: the table holds zero or the address of a loaded class.
+            (address != 0).then(|| (unsafe { at_address(address) }, self.count(site, 2 * row + 1)))
+        });
+        Some(Classes { recorded: recorded.collect(), others: self.count(site, 2 * RECORDED_CLASSES) })
+    }
+}

@@ -1,1 +1,3 @@
 //! The border with the JDK: JNI and the native methods that the VM supplies.
+
+pub mod builtin;

@@ -7,6 +7,7 @@
 pub mod backtrace;
 pub mod exception;
 pub mod execution;
+mod exit;
 pub mod jdk;
 pub mod linking;
 pub mod loading;

@@ -7,6 +7,7 @@ use rjvm_gc::{Heap, HeapError};
 use rjvm_options::{Log, Options};
 
 use crate::execution::Bindings;
+use crate::exit::ExitHooks;
 use crate::linking::Initializations;
 use crate::loading::BootClassPath;
 use crate::memory::{PendingReferences, heap_config};
@@ -43,6 +44,7 @@ pub struct Vm {
     pub started: Instant,
     pub start_time: SystemTime,
     pub(crate) bindings: Bindings,
+    pub(crate) exit_hooks: ExitHooks,
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) initializations: Initializations,
     pub(crate) pending_references: PendingReferences,
@@ -68,6 +70,7 @@ impl Vm {
             threads: Threads::default(),
             monitors: Monitors::default(),
             bindings: Bindings::default(),
+            exit_hooks: ExitHooks::default(),
             boot_class_path: BootClassPath::new(&options),
             initializations: Initializations::default(),
             pending_references: PendingReferences::default(),

@@ -96,5 +96,6 @@ impl Thread {
         {
             self.take_exception();
         }
+        self.run_exit_hooks();
     }
 }

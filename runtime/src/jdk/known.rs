@@ -183,6 +183,73 @@ known! {
     PhantomReference = "java/lang/ref/PhantomReference" {}
     Finalizer = "java/lang/ref/Finalizer" {}
 
+    Method = "java/lang/reflect/Method" {
+        METHOD_CLASS: Obj = "clazz",
+        METHOD_SLOT: i32 = "slot",
+        METHOD_MODIFIERS: i32 = "modifiers",
+        METHOD_SIGNATURE: Obj = "signature",
+        METHOD_ANNOTATIONS: Obj = "annotations",
+        METHOD_PARAMETERS: Obj = "parameterTypes",
+        METHOD_EXCEPTIONS: Obj = "exceptionTypes",
+        METHOD_PARAMETER_ANNOTATIONS: Obj = "parameterAnnotations",
+        METHOD_NAME: Obj = "name",
+        METHOD_RETURN_TYPE: Obj = "returnType",
+        METHOD_DEFAULT: Obj = "annotationDefault",
+    }
+    Constructor = "java/lang/reflect/Constructor" {
+        CONSTRUCTOR_CLASS: Obj = "clazz",
+        CONSTRUCTOR_SLOT: i32 = "slot",
+        CONSTRUCTOR_MODIFIERS: i32 = "modifiers",
+        CONSTRUCTOR_SIGNATURE: Obj = "signature",
+        CONSTRUCTOR_ANNOTATIONS: Obj = "annotations",
+        CONSTRUCTOR_PARAMETERS: Obj = "parameterTypes",
+        CONSTRUCTOR_EXCEPTIONS: Obj = "exceptionTypes",
+        CONSTRUCTOR_PARAMETER_ANNOTATIONS: Obj = "parameterAnnotations",
+    }
+    Field = "java/lang/reflect/Field" {
+        FIELD_CLASS: Obj = "clazz",
+        FIELD_SLOT: i32 = "slot",
+        FIELD_MODIFIERS: i32 = "modifiers",
+        FIELD_SIGNATURE: Obj = "signature",
+        FIELD_ANNOTATIONS: Obj = "annotations",
+        FIELD_NAME: Obj = "name",
+        FIELD_TYPE: Obj = "type",
+        FIELD_TRUSTED_FINAL: bool = "trustedFinal",
+    }
+    RecordComponent = "java/lang/reflect/RecordComponent" {
+        COMPONENT_CLASS: Obj = "clazz",
+        COMPONENT_NAME: Obj = "name",
+        COMPONENT_TYPE: Obj = "type",
+        COMPONENT_ACCESSOR: Obj = "accessor",
+        COMPONENT_SIGNATURE: Obj = "signature",
+        COMPONENT_ANNOTATIONS: Obj = "annotations",
+        COMPONENT_TYPE_ANNOTATIONS: Obj = "typeAnnotations",
+    }
+    ConstantPool = "jdk/internal/reflect/ConstantPool" {
+        POOL_CLASS: Obj = "constantPoolOop",
+    }
+    MethodAccessorImpl = "jdk/internal/reflect/MethodAccessorImpl" {}
+    AccessControlContext = "java/security/AccessControlContext" {
+        CONTEXT_DOMAINS: Obj = "context",
+        CONTEXT_PRIVILEGED_CONTEXT: Obj = "privilegedContext",
+        CONTEXT_IS_PRIVILEGED: bool = "isPrivileged",
+        CONTEXT_IS_AUTHORIZED: bool = "isAuthorized",
+    }
+    AbstractStackWalker = "java/lang/StackStreamFactory$AbstractStackWalker" {}
+    ClassFrameInfo = "java/lang/ClassFrameInfo" {
+        FRAME_CLASS_OR_METHOD: Obj = "classOrMemberName",
+        FRAME_FLAGS: i32 = "flags",
+    }
+    StackFrameInfo = "java/lang/StackFrameInfo" {
+        FRAME_MEMBER: Obj = "memberName",
+        FRAME_BCI: i32 = "bci",
+        FRAME_NAME: Obj = "name",
+        FRAME_TYPE: Obj = "type",
+    }
+    Buffer = "java/nio/Buffer" {
+        BUFFER_ADDRESS: i64 = "address",
+    }
+
     MagicAccessorImpl = "jdk/internal/reflect/MagicAccessorImpl" {}
     MethodHandleNatives = "java/lang/invoke/MethodHandleNatives" {}
     MethodHandle = "java/lang/invoke/MethodHandle" {
@@ -323,6 +390,13 @@ impl Obj {
     pub fn set_object(self, field: KnownField<Obj>, value: impl Into<Option<Obj>>) {
         // SAFETY: the object has this reference field.
         unsafe { barrier::store(field.locate(self), Obj::raw_or_null(value.into())) }
+    }
+
+    /// The class whose mirror is in the field.
+    pub fn get_class(self, field: KnownField<Obj>) -> Option<&'static Class> {
+        let mut mirror = self.get_raw(field);
+        // SAFETY: there is no safepoint here, so the local stands in for a root.
+        unsafe { Obj::from_slot(&raw mut mirror) }?.as_class()
     }
 
     /// Compares and sets.

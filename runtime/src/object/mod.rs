@@ -3,12 +3,14 @@
 mod allocate;
 mod array;
 mod boxing;
+mod copy;
 mod handle;
 mod mirror;
 mod string;
 mod value;
 
 pub use allocate::MAX_ARRAY_LENGTH;
+pub use copy::try_copy_array;
 pub use handle::{HandleMark, Handles, Obj};
 pub use mirror::STATICS_OFFSET;
 pub use value::{Primitive, Value, size_of_type};

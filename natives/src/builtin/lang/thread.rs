@@ -1,0 +1,110 @@
+//! `java.lang.Thread`.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use rjvm_runtime::exception::names;
+use rjvm_runtime::{Frame, JResult, KnownClass, Obj, Thread};
+
+use super::system::non_negative_timeout;
+use crate::builtin::adapter::{natives, nothing, null};
+
+natives! {
+    "java/lang/Thread" {
+        "currentThread" => Thread::current_object,
+        "currentCarrierThread" => Thread::platform_object,
+        "setCurrentThread" => |thread: &Thread, _: Obj, current: Obj| thread.current.set(current.raw()),
+        "start0" => Thread::start_thread,
+        "yield" | "yield0" => |thread: &Thread| thread.in_native(std::thread::yield_now),
+        "sleep" => |t: &Thread, time| t.sleep(Duration::from_millis(non_negative_timeout(t, time)?)),
+        "sleep0" | "sleepNanos0" => |t: &Thread, time| t.sleep(Duration::from_nanos(non_negative_timeout(t, time)?)),
+        "interrupt0" => |_: &Thread, this| Thread::of_object(this).into_iter().for_each(Thread::interrupt),
+        "holdsLock" => Thread::holds_lock,
+        "setPriority0" => Thread::set_priority_of,
+        "setNativeName" => |thread: &Thread, this: Obj, name: Obj| {
+            if thread.platform_object() == Some(this) {
+                thread.set_os_name(&name.to_text());
+            }
+        },
+        "getThreads" => all_threads,
+        "dumpThreads" => dump_threads,
+        "getStackTrace0" => stack_trace,
+        "getNextThreadIdOffset" => |thread: &Thread| thread.vm().area.next_thread_id.as_ptr() as i64,
+        "scopedValueCache" => |thread: &Thread| {
+            // SAFETY: the slot is a root.
+            unsafe { thread.handle(thread.scoped_value_cache.get()) }
+        },
+        "setScopedValueCache" => |thread: &Thread, cache| thread.scoped_value_cache.set(Obj::raw_or_null(cache)),
+        // Java asks only for bindings that the VM has dropped from the thread, which this one never does.
+        "findScopedValueBindings" => null,
+        "clearInterruptEvent" | "ensureMaterializedForStackWalk" => nothing,
+        "stop0" => |thread: &Thread| unsupported(thread, "Thread.stop"),
+        "suspend0" => |thread: &Thread| unsupported(thread, "Thread.suspend"),
+        "resume0" => |thread: &Thread| unsupported(thread, "Thread.resume"),
+    }
+    // These report to debuggers and Flight Recorder.
+    "java/lang/VirtualThread" {
+        "notifyJvmtiStart" | "notifyJvmtiEnd" | "notifyJvmtiMount" | "notifyJvmtiUnmount" | "notifyJvmtiHideFrames"
+        | "notifyJvmtiDisableSuspend" | "postPinnedEvent" => nothing,
+    }
+}
+
+fn unsupported(thread: &Thread, what: &str) -> JResult<()> {
+    Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, format!("rjvm does not support {what}")))
+}
+
+fn all_threads(thread: &Thread) -> JResult<Obj> {
+    let alive: Vec<Obj> = thread.stop_the_world(|world| {
+        let objects = world.threads().iter().filter_map(|other| other.platform_object());
+        objects
+            .filter(|object| Thread::of_object(*object).is_some())
+            .map(|object| thread.local(object))
+            .collect()
+    });
+    thread.collect_array(thread.known_class(KnownClass::Thread)?, alive, Ok)
+}
+
+/// The frames of each of some threads at one moment; none for one that is not alive. Handles in the
+/// caller's scope keep their classes loaded.
+fn frames_of(thread: &Thread, objects: &[Option<Obj>]) -> Vec<Option<Vec<Frame>>> {
+    let walk = |other| {
+        let mut frames = Vec::new();
+        thread.vm().engine.walk(other, &mut |frame| {
+            if frame.method.class().is_unloadable() {
+                thread.local(frame.method.class().mirror());
+            }
+            frames.push(frame);
+            ControlFlow::Continue(())
+        });
+        frames
+    };
+    thread.stop_the_world(|_| {
+        objects.iter().map(|object| object.and_then(Thread::of_object).map(walk)).collect()
+    })
+}
+
+/// A `StackTraceElement[]`. The caller keeps the frames' classes loaded.
+pub(crate) fn stack_trace_elements(thread: &Thread, frames: &[Frame]) -> JResult<Obj> {
+    let class = thread.known_class(KnownClass::StackTraceElement)?;
+    thread.collect_array(class, frames, |frame| {
+        let element = thread.instantiate(class)?;
+        thread.fill_in_stack_trace_element(element, *frame).map(|()| element)
+    })
+}
+
+fn dump_threads(thread: &Thread, threads: Obj) -> JResult<Obj> {
+    let objects: Vec<_> = (0..threads.length()).map(|index| threads.element(thread, index)).collect();
+    let trace_class = thread.array_class(thread.known_class(KnownClass::StackTraceElement)?)?;
+    thread.collect_array(trace_class, frames_of(thread, &objects), |frames| {
+        frames.map(|frames| stack_trace_elements(thread, &frames)).transpose()
+    })
+}
+
+fn stack_trace(thread: &Thread, this: Obj) -> JResult<Option<Obj>> {
+    let Some(mut frames) = frames_of(thread, &[Some(this)]).pop().flatten() else { return Ok(None) };
+    frames.retain(|frame| !frame.method.is_hidden());
+    if let limit @ 1.. = thread.vm().options.flags.max_java_stack_trace_depth as usize {
+        frames.truncate(limit);
+    }
+    stack_trace_elements(thread, &frames).map(Some)
+}

@@ -1,0 +1,5 @@
+//! The natives of the JDK's internal packages.
+
+pub(super) mod unsafe_access;
+pub(super) mod unsafe_runtime;
+pub(super) mod vm;

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::address_map::RESERVATIONS;
-use crate::collect::{Collector, Limits};
+use crate::address_map::{EDEN, RESERVATIONS, SURVIVORS};
+use crate::collect::{Collector, Limits, Shared};
 use crate::object::Slot;
 use crate::os::Reservation;
 use crate::policy::{OldPolicy, Settings};
@@ -33,6 +33,9 @@ pub enum Request {
         cause: Cause,
         clear_soft: bool,
     },
+    /// Give back what an idle program does not need. A large heap takes a background cycle, so the
+    /// request is repeated until the outcome has a full collection or a cycle.
+    Idle,
 }
 
 /// The heap of this process.
@@ -40,9 +43,7 @@ pub enum Request {
 /// Some methods need the world stopped: no other thread touches an object, a root or this heap, apart
 /// from asking for sizes; every [`Tlab`] is retired; and every allocated object has its header.
 pub struct Heap {
-    settings: Settings,
-    memory: Memory,
-    limits: Limits,
+    shared: Shared,
     collector: Mutex<Collector>,
     _reservations: [Reservation; 2],
 }
@@ -53,26 +54,27 @@ impl Heap {
         let settings = Settings::new(config)?;
         let [tables, spaces] = RESERVATIONS.map(Reservation::new);
         let _reservations = [tables?, spaces?];
-        let (memory, limits, collector) = (Memory::new(), Limits::default(), Collector::new(&settings));
-        collector.set_limits(&settings, &memory, &limits, 0);
-        Ok(Heap { settings, memory, limits, collector: Mutex::new(collector), _reservations })
+        let collector = Collector::new(&settings);
+        let shared = Shared { settings, memory: Memory::new(), limits: Limits::default() };
+        collector.set_limits(&shared, 0);
+        Ok(Heap { shared, collector: Mutex::new(collector), _reservations })
     }
 
     /// A heap that continues from an image. Before using it, the caller maps the saved contents of
     /// [`ImageState::ranges`] over those addresses, privately and with `MAP_FIXED`.
     pub fn restore(config: HeapConfig, state: &ImageState) -> Result<Heap, HeapError> {
         let heap = Heap::new(config)?;
-        state.apply(&heap.memory);
+        state.apply(&heap.shared.memory);
         Ok(heap)
     }
 
     /// Moves every live object to the image space, and makes every class permanent. The heap stays usable,
     /// but the ranges must be saved before the world runs again. The world must be stopped.
     pub fn build_image(&self, roots: &mut dyn Roots) -> Result<ImageState, HeapError> {
-        self.memory.classes.locked().make_all_permanent();
-        self.collector.locked().build_image((&self.settings, &self.memory, &self.limits), roots);
-        if self.memory.old.used() == 0 {
-            Ok(ImageState::of(&self.memory))
+        self.shared.memory.classes.locked().make_all_permanent();
+        self.collector.locked().build_image(&self.shared, roots);
+        if self.shared.memory.old.used() == 0 {
+            Ok(ImageState::of(&self.shared.memory))
         } else {
             Err(HeapError::ImageTooLarge)
         }
@@ -81,12 +83,12 @@ impl Heap {
     /// Gives a class an index, which is never 0; `None` when all are taken. An `unloadable` class lives
     /// only while its mirror is reachable or unset, and every instance keeps the mirror reachable.
     pub fn register_class(&self, shape: Shape<'_>, class_address: u32, unloadable: bool) -> Option<u32> {
-        self.memory.classes.locked().register(shape, class_address, unloadable)
+        self.shared.memory.classes.locked().register(shape, class_address, unloadable)
     }
 
     /// Frees the index of a class that died, or that never had an instance.
     pub fn release_class(&self, index: u32) {
-        self.memory.classes.locked().release(index);
+        self.shared.memory.classes.locked().release(index);
     }
 
     pub fn set_mirror(&self, index: u32, mirror: Ref) {
@@ -95,7 +97,7 @@ impl Heap {
 
     /// A new root cell; `None` when all 16 million of its kind are taken.
     pub fn try_new_cell(&self, kind: CellKind, value: Ref) -> Option<RootCell> {
-        self.memory.cells.locked().allocate(kind).inspect(|cell| cell.set(value))
+        self.shared.memory.cells.locked().allocate(kind).inspect(|cell| cell.set(value))
     }
 
     /// A new root cell, for a user that cannot come near the limit of [`Heap::try_new_cell`].
@@ -104,7 +106,7 @@ impl Heap {
     }
 
     pub fn free_cell(&self, cell: RootCell) {
-        self.memory.cells.locked().free(cell);
+        self.shared.memory.cells.locked().free(cell);
     }
 
     /// Zeroed memory for an object that did not fit `tlab`. It never collects: `None` asks for that.
@@ -113,18 +115,30 @@ impl Heap {
     }
 
     fn find_room(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
-        let largest_young = self.limits.largest_young.load(Relaxed);
+        let largest_young = self.shared.limits.largest_young.load(Relaxed);
         if bytes > largest_young {
-            let used = self.memory.old.used().checked_add(bytes)?;
-            let reserve = self.limits.reserve.load(Relaxed);
-            return (used <= self.limits.old_used.load(Relaxed))
-                .then(|| self.memory.old.allocate(bytes, reserve))?;
+            let used = self.shared.memory.old.used().checked_add(bytes)?;
+            let reserve = self.shared.limits.reserve.load(Relaxed);
+            return (used <= self.shared.limits.old_used.load(Relaxed))
+                .then(|| self.shared.memory.old.allocate(bytes, reserve))?;
         }
-        match self.settings.config.use_tlab {
-            Some(false) => self.memory.eden.allocate(bytes),
+        match self.shared.settings.config.use_tlab {
+            Some(false) => self.shared.memory.eden.allocate(bytes),
             // A buffer must not be able to hold an object that should be born old.
-            _ => self.memory.eden.allocate_refilling(tlab, bytes, largest_young),
+            _ => self.shared.memory.eden.allocate_refilling(tlab, bytes, largest_young),
         }
+    }
+
+    /// Zeroed memory a little beyond the heap's maximum, for the error that says it is exhausted.
+    pub fn allocate_overdrawing(&self, bytes: usize) -> Option<usize> {
+        const OVERDRAFT: usize = 256 << 10;
+        let old = &self.shared.memory.old;
+        (old.used().saturating_add(bytes) <= self.max() + OVERDRAFT).then(|| old.allocate(bytes, 0))?
+    }
+
+    /// Changes `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
+    pub fn set_free_ratios(&self, min: usize, max: usize) {
+        self.collector.locked().old.free_percentages = min..=max;
     }
 
     /// Empties a buffer, before a collection or when its thread ends.
@@ -136,38 +150,40 @@ impl Heap {
     /// The caller keeps the object reachable.
     pub fn pin(&self, object: Ref) -> bool {
         let is_large = object.is_old() && object.layout().size_of(object) >= LARGE_SIZE;
-        self.limits.pins.fetch_add(is_large.into(), Relaxed);
-        is_large || self.memory.image().contains(&object.address())
+        self.shared.limits.pins.fetch_add(is_large.into(), Relaxed);
+        is_large || self.shared.memory.image().contains(&object.address())
     }
 
     /// Undoes a `pin` that succeeded.
     pub fn unpin(&self, object: Ref) {
-        self.limits.pins.fetch_sub(object.is_old().into(), Relaxed);
+        self.shared.limits.pins.fetch_sub(object.is_old().into(), Relaxed);
     }
 
     /// The world must be stopped.
     pub fn collect(&self, request: Request, roots: &mut dyn Roots) -> Outcome {
-        self.collector.locked().collect((&self.settings, &self.memory, &self.limits), request, roots)
+        self.collector.locked().collect(&self.shared, request, roots)
     }
 
     /// Has the next young collection begin a background cycle, which unloads classes too. Refuses if the
     /// heap is small enough for a full collection to meet the pause goal.
     pub fn request_background_cycle(&self, cause: Cause) -> bool {
-        let accepted = OldPolicy::prefers_background(&self.settings, self.memory.old.small_used());
+        let accepted =
+            OldPolicy::prefers_background(&self.shared.settings, self.shared.memory.old.small_used());
         if accepted {
             self.collector.locked().request_cycle(cause);
         }
         accepted
     }
 
-    /// Visits every object that is not known to be dead, in the image too. The world must be stopped.
+    /// Visits every object that is not known to be dead, in the image too. The world must be stopped,
+    /// though buffers need not be retired, and `visit` must not ask this heap for sizes.
     pub fn for_each_object(&self, visit: impl FnMut(Ref)) {
-        self.collector.locked().undisturbed(|| self.memory.for_each_object(visit));
+        self.collector.locked().undisturbed(|| self.shared.memory.for_each_object(visit));
     }
 
     /// Visits the objects that strong root cells hold. The world must be stopped.
     pub fn for_each_strong_cell(&self, visit: impl FnMut(Ref)) {
-        let cells = Slot::all_in(self.memory.cell_area(CellKind::Strong));
+        let cells = Slot::all_in(self.shared.memory.cell_area(CellKind::Strong));
         cells.map(|cell| cell.get()).filter(|object| !object.is_null()).for_each(visit);
     }
 
@@ -184,11 +200,17 @@ impl Heap {
 
     /// The value for `SoftReference.clock`, which changes with each collection.
     pub fn soft_clock(&self) -> i64 {
-        self.collector.locked().soft_clock()
+        self.collector.locked().soft_clock
     }
 
     pub fn spaces(&self) -> Spaces {
-        self.collector.locked().spaces(&self.settings, &self.memory)
+        self.collector.locked().spaces(&self.shared)
+    }
+
+    /// Where the objects of Eden, the occupied survivor space and the empty one begin.
+    pub fn young_addresses(&self) -> [usize; 3] {
+        let from = self.shared.memory.survivors.used().start;
+        [EDEN.start, from, SURVIVORS[0].start + SURVIVORS[1].start - from]
     }
 
     pub fn used(&self) -> usize {
@@ -200,12 +222,12 @@ impl Heap {
     }
 
     pub fn max(&self) -> usize {
-        self.settings.geometry.usable()
+        self.shared.settings.geometry.usable()
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.collector.locked().shut_down(&self.memory);
+        self.collector.locked().shut_down(&self.shared.memory);
     }
 }

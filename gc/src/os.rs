@@ -66,13 +66,16 @@ fn advise(range: Range<usize>, advice: libc::c_int) {
     }
 }
 
-/// The memory that this process may use: the machine's, or less under a control group's limit.
-pub(crate) fn available_memory() -> usize {
+pub(crate) fn physical_memory() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
-    let physical = usize::try_from(pages).map_or(usize::MAX, |pages| pages * PAGE_SIZE);
+    usize::try_from(pages).map_or(usize::MAX, |pages| pages * PAGE_SIZE)
+}
+
+/// The memory that this process may use: the machine's, or less under a control group's limit.
+pub(crate) fn available_memory() -> usize {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    group_limit(&groups, Path::new("/sys/fs/cgroup")).map_or(physical, |limit| limit.min(physical))
+    group_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(usize::MAX).min(physical_memory())
 }
 
 /// The lowest memory limit of the process's group and its ancestors, in either cgroup version.

@@ -127,6 +127,10 @@ pub struct Outcome {
     pub allocation: Option<usize>,
     pub collections: Vec<Collection>,
     pub cycles: Vec<Cycle>,
+    /// A marking has finished, so any weak or class-owned cell may have been cleared.
+    pub marked: bool,
+    /// How many weak cells young collections cleared.
+    pub cleared_cells: usize,
     /// Classes whose mirrors died. The runtime frees them and calls `Heap::release_class`.
     pub dead_classes: Vec<u32>,
 }

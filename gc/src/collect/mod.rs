@@ -9,13 +9,14 @@ mod exchange;
 mod full;
 mod marker;
 mod references;
+mod session;
 mod verify;
 mod work;
 mod young;
 
 use std::thread;
 
-pub(crate) use collector::{Collector, Limits};
+pub(crate) use collector::{Collector, Limits, Shared};
 pub(crate) use concurrent::shade;
 pub(crate) use young::Survival;
 

@@ -69,9 +69,9 @@ pub(super) fn process(discovered: &[Ref], trace: &mut impl Trace) {
     }
 }
 
-/// Clears the root cells whose objects died, and updates the others.
-pub(super) fn process_weak_cells(cells: impl Iterator<Item = Slot>, trace: &impl Trace) {
-    cells.filter(|&cell| !update(cell, trace)).for_each(|cell| cell.set(Ref::NULL));
+/// Clears the root cells whose objects died, and updates the others. Returns how many it cleared.
+pub(super) fn process_weak_cells(cells: impl Iterator<Item = Slot>, trace: &impl Trace) -> usize {
+    cells.filter(|&cell| !update(cell, trace)).inspect(|cell| cell.set(Ref::NULL)).count()
 }
 
 /// Points a slot at its surviving object, or tells that there is none. Null counts as surviving.

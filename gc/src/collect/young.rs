@@ -36,6 +36,7 @@ pub(crate) struct Survival {
     pub survivors_used: usize,
     pub from_survivors: usize,
     pub promoted: usize,
+    pub cleared_cells: usize,
     /// The time that depends on how much was allocated, unlike that for the runtime's roots.
     pub copy_time: Duration,
     pub workers: usize,
@@ -117,7 +118,7 @@ pub(super) fn collect(
     let mut weak_cards = Vec::new();
     cards::take_dirty(memory.cell_area(CellKind::Weak), &mut weak_cards);
     let weak_cells = weak_cards.into_iter().flat_map(|card| Slot::all_in(card..card + CARD_SIZE));
-    references::process_weak_cells(weak_cells, &leader);
+    let cleared_cells = references::process_weak_cells(weak_cells, &leader);
     let copied = leader.finish();
 
     memory.eden.reset();
@@ -133,6 +134,7 @@ pub(super) fn collect(
         survivors_used: from_space.len(),
         from_survivors: copied.bytes_by_age.iter().sum::<usize>() + promoted - copied.from_eden,
         promoted,
+        cleared_cells,
         copy_time: start.elapsed().saturating_sub(root_time),
         workers: plan.workers,
     }

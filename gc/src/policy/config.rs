@@ -5,6 +5,8 @@
 pub struct HeapConfig {
     /// `-Xms`, `InitialHeapSize`.
     pub initial_heap_size: Option<usize>,
+    /// `-Xms`, `MinHeapSize`. The default is the initial size.
+    pub min_heap_size: Option<usize>,
     /// `-Xmx`, `MaxHeapSize`.
     pub max_heap_size: Option<usize>,
     /// `NewSize`; `-Xmn` sets this and the next.
@@ -45,6 +47,10 @@ pub struct HeapConfig {
     pub parallel_gc_threads: Option<usize>,
     /// `ConcGCThreads`.
     pub conc_gc_threads: Option<usize>,
+    /// `ActiveProcessorCount`.
+    pub active_processor_count: Option<usize>,
+    /// `UseContainerSupport`.
+    pub use_container_support: Option<bool>,
     /// `UseSerialGC`: one thread, and nothing in the background.
     pub serial: bool,
     /// Collect very often, and verify the heap around each collection.

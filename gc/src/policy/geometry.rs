@@ -25,6 +25,8 @@ pub(crate) struct Sizes {
 pub(crate) struct Geometry {
     pub initial: Sizes,
     pub max: Sizes,
+    /// The old generation never shrinks below this.
+    pub min_old: usize,
     pub survivor_ratio: usize,
 }
 
@@ -59,7 +61,8 @@ impl Geometry {
         };
         let (initial, max) = (divide(initial_young, initial_heap), divide(max_young, max_heap));
         let initial = Sizes { eden: initial.eden.min(max.eden), old: initial.old.min(max.old), ..initial };
-        Ok(Self { initial, max, survivor_ratio })
+        let spare = config.min_heap_size.map_or(0, |min| align_down(initial_heap.saturating_sub(min)));
+        Ok(Self { initial, max, min_old: initial.old.saturating_sub(spare), survivor_ratio })
     }
 
     /// The capacity of a survivor space beside an Eden of `eden` bytes.
@@ -82,7 +85,7 @@ fn heap_sizes(config: &HeapConfig, available_memory: fn() -> usize) -> Result<(u
     let memory = std::cell::LazyCell::new(|| config.max_ram.unwrap_or_else(available_memory));
     let percent = |percentage: f64| (*memory as f64 * percentage / 100.0) as usize;
     let aligned = |bytes: usize| bytes.clamp(1, LARGEST_HEAP).next_multiple_of(HEAP_ALIGNMENT);
-    let asked_initial = config.initial_heap_size.filter(|&bytes| bytes != 0);
+    let asked_initial = config.initial_heap_size.or(config.min_heap_size).filter(|&bytes| bytes != 0);
     match (asked_initial, config.max_heap_size) {
         (_, Some(max)) if max < HEAP_ALIGNMENT => return Err(HeapError::MaximumTooSmall),
         (Some(initial), Some(max)) if initial > max => return Err(HeapError::InitialAboveMaximum),

@@ -1,5 +1,6 @@
 //! Sizing the old generation, and choosing how and when to collect it.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use super::geometry::SPACE_ALIGNMENT;
@@ -12,6 +13,8 @@ const MODEST_HEADROOM: usize = 32 * MIB;
 const COMPACTED_PER_MILLISECOND: usize = 1600 * KIB;
 
 pub(crate) struct OldPolicy {
+    /// `MinHeapFreeRatio` and `MaxHeapFreeRatio`, which a running program may change.
+    pub free_percentages: RangeInclusive<usize>,
     /// The committed size. Growing beyond it calls for a collection.
     capacity: usize,
     /// The bytes in use after the last marking.
@@ -26,7 +29,10 @@ pub(crate) struct OldPolicy {
 
 impl OldPolicy {
     pub fn new(settings: &Settings) -> Self {
+        let config = &settings.config;
         Self {
+            free_percentages: config.min_heap_free_ratio.unwrap_or(40)
+                ..=config.max_heap_free_ratio.unwrap_or(70),
             capacity: settings.geometry.initial.old,
             live: 0,
             headroom: SMALLEST_HEADROOM,
@@ -94,10 +100,10 @@ impl OldPolicy {
     pub fn resize(&mut self, settings: &Settings, live: usize) {
         let with_free =
             |percent: usize| (live * 100).checked_div(100 - percent.min(100)).unwrap_or(usize::MAX);
-        let least = with_free(settings.config.min_heap_free_ratio.unwrap_or(40)).max(live + self.headroom);
-        let most = with_free(settings.config.max_heap_free_ratio.unwrap_or(70)).max(least);
+        let least = with_free(*self.free_percentages.start()).max(live + self.headroom);
+        let most = with_free(*self.free_percentages.end()).max(least);
         let geometry = &settings.geometry;
-        let capacity = self.capacity.clamp(least, most).clamp(geometry.initial.old, geometry.max.old);
+        let capacity = self.capacity.clamp(least, most).clamp(geometry.min_old, geometry.max.old);
         (self.capacity, self.live) = (capacity.next_multiple_of(SPACE_ALIGNMENT), live);
     }
 }

@@ -17,8 +17,17 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
-        let geometry = Geometry::new(&config, os::available_memory)?;
-        Ok(Self { config, geometry, processors: OnceLock::new() })
+        let memory = if config.use_container_support == Some(false) {
+            os::physical_memory
+        } else {
+            os::available_memory
+        };
+        let geometry = Geometry::new(&config, memory)?;
+        let processors = config
+            .active_processor_count
+            .filter(|&count| count > 0)
+            .map_or_else(OnceLock::new, OnceLock::from);
+        Ok(Self { config, geometry, processors })
     }
 
     /// A young generation that the user sized is used whole, and takes every object that fits.

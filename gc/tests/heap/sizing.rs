@@ -1,6 +1,6 @@
 //! Where objects go, and how the heap grows, shrinks and runs out.
 
-use rjvm_gc::{CollectionKind, HeapConfig};
+use rjvm_gc::{CollectionKind, HeapConfig, Request};
 
 use crate::world::*;
 
@@ -102,4 +102,23 @@ fn a_large_object_moves_only_under_stress_and_never_while_pinned() {
     assert_eq!(world.at(array), place);
     until_next_full(&mut world);
     assert_eq!((world.at(array) > place, id(world.at(array))), (true, 2));
+}
+
+#[test]
+fn an_idle_heap_shrinks_without_a_full_collection_once_it_is_large() {
+    let _heap = exclusive();
+    let config = HeapConfig {
+        initial_heap_size: Some(128 * MIB),
+        min_heap_size: Some(8 * MIB),
+        ..with_max(512 * MIB)
+    };
+    let mut world = World::new(config);
+    (0..6000).for_each(|_| _ = world.root(Class::Bytes, 10 * KIB));
+    world.full();
+    world.roots.0.truncate(100);
+    while world.cycles.is_empty() {
+        world.collect(Request::Idle);
+    }
+    assert_eq!((world.count(CollectionKind::Full), world.heap.used()), (1, 100 * (10 * KIB + 16)));
+    assert!(world.heap.spaces().old.committed < 8 * MIB);
 }

@@ -154,9 +154,9 @@ impl World {
         self.heap.retire(&self.tlab);
     }
 
-    fn collect(&mut self, request: Request) -> Option<usize> {
+    pub fn collect(&mut self, request: Request) -> Option<usize> {
         self.stop();
-        let Outcome { allocation, collections, cycles, dead_classes } =
+        let Outcome { allocation, collections, cycles, dead_classes, .. } =
             self.heap.collect(request, &mut self.roots);
         self.collections.extend(collections);
         self.cycles.extend(cycles);

@@ -1,0 +1,303 @@
+//! Chooses which collections a request needs, runs them, and applies the sizing policy.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::background::Pause;
+use super::collector::{Collector, Shared};
+use super::concurrent::{BackgroundCycle, Help};
+use super::full::{self, Target};
+use super::references::Clearing;
+use super::verify::verify;
+use super::young::{self, Plan};
+use crate::policy::OldPolicy;
+use crate::{Cause, Collection, CollectionKind, Cycle, Outcome, Request, Roots};
+
+/// Under stress, one collection in this many is a full one.
+const STRESS_FULL_PERIOD: u64 = 23;
+
+/// One stop of the world, which may hold several collections.
+pub(super) struct Session<'a> {
+    state: &'a mut Collector,
+    heap: &'a Shared,
+    roots: &'a mut dyn Roots,
+    pause: Pause<'a>,
+    /// The program is idle, so no free memory is worth keeping.
+    is_idle: bool,
+    outcome: Outcome,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        state: &'a mut Collector,
+        heap: &'a Shared,
+        roots: &'a mut dyn Roots,
+        pause: Pause<'a>,
+    ) -> Self {
+        Self { state, heap, roots, pause, is_idle: false, outcome: Outcome::default() }
+    }
+
+    pub fn serve(mut self, request: Request) -> Outcome {
+        match request {
+            Request::Allocation { bytes } => self.outcome.allocation = self.make_room(bytes),
+            Request::Full { cause, clear_soft } => self.full(cause, clear_soft, Target::Compact),
+            Request::Idle => self.shrink(),
+        }
+        self.outcome
+    }
+
+    fn shrink(&mut self) {
+        let Shared { settings, memory, .. } = self.heap;
+        self.is_idle = true;
+        self.state.young.restart(settings);
+        self.state.old.restart();
+        if self.state.cycle.is_some() {
+            self.young(Cause::Idle, 0);
+        } else if OldPolicy::prefers_background(settings, memory.old.small_used()) {
+            self.state.request_cycle(Cause::Idle);
+            self.young(Cause::Idle, 0);
+        } else {
+            self.full(Cause::Idle, false, Target::Compact);
+        }
+        memory.eden.trim(0);
+        memory.survivors.trim(0);
+    }
+
+    /// Escalates until `bytes` can be allocated: young, full, then full without soft references.
+    fn make_room(&mut self, bytes: usize) -> Option<usize> {
+        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
+        let born_old = if bytes > self.heap.limits.largest_young.load(Relaxed) { bytes } else { 0 };
+        let max = settings.geometry.max.old;
+        let stress_full =
+            settings.config.stress && (self.state.collections + 1).is_multiple_of(STRESS_FULL_PERIOD);
+        if old.used() <= max && !stress_full {
+            self.young(Cause::AllocationFailure, born_old);
+            let background =
+                OldPolicy::prefers_background(settings, old.small_used()) || self.state.cycle.is_some();
+            let room = if background { max } else { self.state.old.capacity() };
+            let is_fragmented =
+                self.state.cycle.is_none() && self.state.old.is_fragmented(settings, old.footprint());
+            if old.used().saturating_add(born_old) <= room
+                && !is_fragmented
+                && let Some(address) = self.allocate(bytes)
+            {
+                return Some(address);
+            }
+        }
+        let first = if settings.config.stress { Target::CompactAll } else { Target::Compact };
+        self.full(Cause::AllocationFailure, false, first);
+        self.allocate(bytes).or_else(|| {
+            // Moving large objects helps only if there is room for the object, but no addresses.
+            let target = if self.fits(bytes) { Target::CompactAll } else { Target::Compact };
+            self.full(Cause::AllocationFailure, true, target);
+            self.allocate(bytes)
+        })
+    }
+
+    /// Whether the heap's maximum has room for one more object, in the old generation or in Eden.
+    fn fits(&self, bytes: usize) -> bool {
+        let (geometry, used) = (&self.heap.settings.geometry, self.heap.memory.old.used());
+        let room = if bytes <= geometry.max.eden { geometry.usable() } else { geometry.max.old };
+        used.saturating_add(bytes) <= room
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Option<usize> {
+        let Shared { settings, memory, limits } = self.heap;
+        if bytes <= limits.largest_young.load(Relaxed) {
+            self.state.set_limits(self.heap, bytes);
+            return memory.eden.allocate(bytes);
+        }
+        if !self.fits(bytes) {
+            return None;
+        }
+        let address = memory.old.allocate(bytes, limits.reserve.load(Relaxed))?;
+        self.state.old.cover(settings, memory.old.used());
+        self.state.set_limits(self.heap, 0);
+        Some(address)
+    }
+
+    /// A young collection, with whatever a background cycle needs of a pause. `born_old` bytes are
+    /// about to be added to the old generation.
+    fn young(&mut self, cause: Cause, born_old: usize) {
+        let Shared { settings, memory, .. } = self.heap;
+        let stress = settings.config.stress;
+        let mut collection = self.begin(CollectionKind::Young, cause);
+        let cycle_cause = self.cycle_cause(born_old);
+        let policy = &mut self.state.young;
+        let plan = Plan {
+            tenuring_threshold: if cycle_cause.is_some() { 0 } else { policy.tenuring_threshold() },
+            survivor_capacity: policy.survivor_capacity(settings),
+            clearing: Clearing::KEEP_SOFT,
+            workers: match stress && collection.id % 4 == 3 {
+                true => settings.parallel_threads(),
+                false => policy.workers(settings),
+            },
+            poison: stress,
+        };
+        let survival = young::collect(memory, &mut self.state.promoters, &plan, self.roots);
+        collection.promoted = survival.promoted;
+        self.outcome.cleared_cells += survival.cleared_cells;
+        collection.tenuring =
+            Some(policy.record(settings, &survival, collection.start.elapsed(), memory.old.used()));
+
+        let cycle_work_start = Instant::now();
+        match cycle_cause {
+            Some(cause) => self.begin_cycle(cause),
+            None => self.advance_cycle(collection.start),
+        }
+        if let Some(cycle) = &mut self.state.cycle {
+            cycle.report.pause += cycle_work_start.elapsed();
+            self.state.old.cover(settings, memory.old.used());
+        }
+        self.end(collection);
+    }
+
+    /// Why a background cycle should begin now, if it should.
+    fn cycle_cause(&mut self, born_old: usize) -> Option<&'static str> {
+        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
+        if self.state.cycle.is_some() || settings.config.serial {
+            return None;
+        }
+        let due = OldPolicy::prefers_background(settings, old.small_used())
+            && old.used().saturating_add(born_old) > self.state.old.cycle_start();
+        let stress = settings.config.stress && self.state.collections.is_multiple_of(3);
+        self.state.requested_cycle.take().or(due.then_some("Occupancy")).or(stress.then_some("Stress"))
+    }
+
+    fn begin_cycle(&mut self, cause: &'static str) {
+        let (id, none) = (self.state.cycles, Duration::ZERO);
+        self.state.cycles += 1;
+        let report = Cycle { id, cause, start: Instant::now(), total: none, pause: none, live: 0, freed: 0 };
+        let threads =
+            if self.heap.settings.config.stress { 0 } else { self.heap.settings.concurrent_threads() };
+        let clearing = self.soft_policy();
+        let cycle = BackgroundCycle::begin(&self.heap.memory, self.roots, clearing, threads, report);
+        cycle.start_threads(&self.state.gate, &mut self.pause, &self.heap.memory.old, 0);
+        self.state.cycle = Some(cycle);
+    }
+
+    fn advance_cycle(&mut self, pause_start: Instant) {
+        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
+        let Some(mut cycle) = self.state.cycle.take() else { return };
+        if cycle.is_marking() {
+            let growth = old.used() - cycle.used_at_start;
+            let help = self.help_for(&cycle, pause_start);
+            let dead_classes = cycle.help_mark(&self.heap.memory, self.roots, help);
+            if let Some(dead_classes) = dead_classes {
+                self.outcome.dead_classes.extend(dead_classes);
+                self.outcome.marked = true;
+                self.state.promoters.clear();
+                self.state.old.record_cycle(settings, old.used(), growth);
+            }
+            if !cycle.is_marking() || cycle.threads_are_idle() {
+                let keep = self.spare_old();
+                cycle.start_threads(&self.state.gate, &mut self.pause, old, keep);
+            }
+        } else if !(0..if settings.config.stress { 8 } else { 32 }).all(|_| old.sweep_some()) {
+            cycle.report.total = cycle.report.start.elapsed();
+            self.outcome.cycles.push(cycle.report);
+            return;
+        }
+        self.state.cycle = Some(cycle);
+    }
+
+    /// Paces the program: marking must be as far along as the old generation is towards its limit.
+    fn help_for(&self, cycle: &BackgroundCycle, pause_start: Instant) -> Help {
+        if self.heap.settings.config.stress {
+            const BYTES_PER_TASK: usize = 100;
+            return Help::Fixed(cycle.used_at_start / BYTES_PER_TASK + 1);
+        }
+        let (start, goal) = (cycle.used_at_start, self.heap.settings.pause_goal());
+        let limit = self.state.old.capacity().max(start + start / 2).min(self.heap.settings.geometry.max.old);
+        let consumed =
+            (self.heap.memory.old.used() - start) as f64 / limit.saturating_sub(start).max(1) as f64;
+        // Threads have the first quarter to themselves, and the last tenth is a margin.
+        let progress = (consumed - 0.25) / 0.65;
+        Help::Paced { progress, deadline: (pause_start + goal.mul_f64(0.9)).max(Instant::now() + goal / 4) }
+    }
+
+    pub fn full(&mut self, cause: Cause, clear_soft: bool, target: Target) {
+        let Shared { settings, memory, .. } = self.heap;
+        let mut collection = self.begin(CollectionKind::Full, cause);
+        self.pause.dismiss_threads();
+        self.state.requested_cycle = None;
+        if let Some(cycle) = self.state.cycle.take() {
+            cycle.abandon(&memory.old);
+        }
+        let clearing = if clear_soft { Clearing::ALL } else { self.soft_policy() };
+        let is_pinned = target == Target::CompactAll && self.heap.limits.pins.load(Relaxed) > 0;
+        let target = if is_pinned { Target::Compact } else { target };
+        let report = full::collect(memory, &mut self.state.promoters, self.roots, clearing, target);
+        self.outcome.dead_classes.extend(report.dead_classes);
+        self.outcome.marked = true;
+        (collection.phases, collection.promoted) = (report.phases, report.promoted);
+
+        match cause {
+            Cause::AllocationFailure => {
+                self.state.old.record_forced_pause(settings, collection.start.elapsed())
+            }
+            Cause::SystemGc | Cause::DiagnosticCommand => {
+                self.state.young.restart(settings);
+                self.state.old.restart();
+            }
+            _ => {}
+        }
+        self.state.old.resize(settings, memory.old.used());
+        if memory.old.used() + self.state.young.fill() > settings.geometry.max.old {
+            self.state.young.maximise(settings);
+        }
+        let keep =
+            if cause == Cause::AllocationFailure { self.spare_old() } else { self.spare_old().min(1 << 20) };
+        while memory.old.release_some(keep) {}
+        self.end(collection);
+    }
+
+    /// The free memory that the old generation will soon use again.
+    fn spare_old(&self) -> usize {
+        if self.is_idle { 0 } else { self.state.old.capacity().saturating_sub(self.heap.memory.old.used()) }
+    }
+
+    /// As on HotSpot, a soft reference may go unused for a time that grows with the free memory.
+    fn soft_policy(&self) -> Clearing {
+        let free_megabytes = self.heap.settings.geometry.usable().saturating_sub(self.state.old.live()) >> 20;
+        let grace = free_megabytes
+            .saturating_mul(self.heap.settings.config.soft_ref_lru_policy_ms_per_mb.unwrap_or(1000));
+        Clearing::SoftBefore(self.state.soft_clock.saturating_sub_unsigned(grace as u64))
+    }
+
+    fn begin(&mut self, kind: CollectionKind, cause: Cause) -> Collection {
+        if self.heap.settings.config.stress {
+            verify(&self.heap.memory, self.roots, "before a collection");
+        }
+        let (id, before) = (self.state.collections, self.state.spaces(self.heap));
+        self.state.collections += 1;
+        Collection {
+            id,
+            kind,
+            cause,
+            start: Instant::now(),
+            pause: Duration::ZERO,
+            before,
+            after: before,
+            promoted: 0,
+            tenuring: None,
+            phases: Vec::new(),
+        }
+    }
+
+    fn end(&mut self, mut collection: Collection) {
+        let Shared { settings, memory, .. } = self.heap;
+        // Some slack keeps an Eden that wavers from paying for its pages again and again.
+        let slack = if collection.kind == CollectionKind::Young { 2 } else { 1 };
+        memory.eden.trim(slack * self.state.young.fill());
+        memory.survivors.trim(slack * self.state.young.survivor_capacity(settings));
+        self.state.set_limits(self.heap, 0);
+        self.state.soft_clock = self.state.born.elapsed().as_millis() as i64;
+        collection.after = self.state.spaces(self.heap);
+        collection.pause = collection.start.elapsed();
+        self.outcome.collections.push(collection);
+        if settings.config.stress {
+            verify(memory, self.roots, "after a collection");
+        }
+    }
+}

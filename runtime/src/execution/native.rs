@@ -29,6 +29,13 @@ pub trait Natives: Send + Sync {
         Ok(())
     }
 
+    /// What a boot image must keep of the native libraries and the signal handlers.
+    fn save(&self) -> Vec<u8>;
+
+    /// Takes the place of [`Natives::before_boot`] in a VM that starts from an image. It loads no
+    /// library and runs no Java code: each library is set up again when it is first needed.
+    fn restore(&self, thread: &Thread, saved: &[u8]);
+
     /// A collection has ended. Runs on the thread that asked for it, with the world running.
     fn collected(&self, _thread: &Thread) {}
 }

@@ -246,8 +246,10 @@ known! {
         FRAME_NAME: Obj = "name",
         FRAME_TYPE: Obj = "type",
     }
+    DirectBuffer = "sun/nio/ch/DirectBuffer" {}
     Buffer = "java/nio/Buffer" {
         BUFFER_ADDRESS: i64 = "address",
+        BUFFER_CAPACITY: i32 = "capacity",
     }
 
     MagicAccessorImpl = "jdk/internal/reflect/MagicAccessorImpl" {}

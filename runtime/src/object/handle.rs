@@ -84,7 +84,7 @@ pub struct Handles {
 }
 
 /// A height of the stack of handles.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct HandleMark(usize);
 
 impl Handles {

@@ -60,6 +60,13 @@ impl Obj {
         self.with_text(|text| text.units())
     }
 
+    /// A part of the text of a `String`.
+    pub fn utf16_range(self, range: std::ops::Range<usize>) -> Vec<u16> {
+        self.with_text(|Coded { bytes, coder }| {
+            Coded { bytes: &bytes[range.start << coder..range.end << coder], coder }.units()
+        })
+    }
+
     /// The text of a `String`.
     pub fn to_mutf8(self) -> Vec<u8> {
         self.with_text(|text| {

@@ -137,7 +137,7 @@ impl Thread {
     pub(super) fn clear(&self) {
         self.own_roots().iter().for_each(|slot| slot.set(Ref::NULL));
         self.handles.release_all();
-        self.jni_frames.take();
+        self.jni_locals.leave_native(Default::default());
         self.permit.try_take();
     }
 }

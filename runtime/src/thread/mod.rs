@@ -22,7 +22,7 @@ pub use stack::NativeStack;
 
 use crate::execution::ThreadState;
 use crate::monitor::LockStack;
-use crate::object::Handles;
+use crate::object::{Handles, JniLocals};
 use crate::{Obj, Vm};
 
 /// Locks one of the VM's own mutexes. None of them may be held across a safepoint.
@@ -55,8 +55,7 @@ pub struct Thread {
     pub handles: Handles,
     /// A `JNIEnv*` is the address of this field.
     pub jni_functions: Cell<*const c_void>,
-    /// Where the local references of the current JNI frames start.
-    pub jni_frames: Cell<Vec<crate::object::HandleMark>>,
+    pub jni_locals: JniLocals,
     vm: &'static Vm,
     /// Whether the thread may be using raw references. The world stops only when none does.
     in_vm: AtomicBool,
@@ -99,7 +98,7 @@ impl Thread {
             locks: LockStack::default(),
             handles: Handles::default(),
             jni_functions: Cell::new(vm.natives.jni_functions()),
-            jni_frames: Cell::default(),
+            jni_locals: JniLocals::default(),
             vm,
             in_vm: AtomicBool::new(false),
             os_id: AtomicI32::new(0),

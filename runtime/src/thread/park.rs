@@ -35,6 +35,10 @@ const SLEEPING: u32 = u32::MAX;
 pub struct Event(AtomicU32);
 
 impl Event {
+    pub const fn new() -> Event {
+        Event(AtomicU32::new(0))
+    }
+
     pub fn signal(&self) {
         if self.0.swap(SIGNALLED, Ordering::SeqCst) == SLEEPING {
             futex_wake(&self.0, 1);

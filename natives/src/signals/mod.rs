@@ -1,0 +1,90 @@
+//! Signals that Java code handles, through `jdk.internal.misc.Signal`.
+
+mod dispatcher;
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use libc::{SIG_DFL, SIG_IGN};
+use rjvm_runtime::Vm;
+
+use crate::addresses;
+
+/// Stands for the VM's own handler, beside `SIG_DFL` and `SIG_IGN`.
+pub const JAVA_HANDLER: usize = 2;
+
+/// The names of the signals from 1 on.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
+                     TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const SHUTDOWN_SIGNALS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+const RESERVED_SIGNALS: [c_int; 4] = [libc::SIGQUIT, libc::SIGILL, libc::SIGFPE, libc::SIGSEGV];
+
+/// A bit for each signal for which Java has asked for [`JAVA_HANDLER`], whether or not it got it.
+static REQUESTED: AtomicU64 = AtomicU64::new(0);
+
+pub fn number(name: &[u8]) -> Option<c_int> {
+    let name = match name {
+        b"IOT" => b"ABRT",
+        b"CLD" => b"CHLD",
+        b"POLL" => &b"IO"[..],
+        _ => name,
+    };
+    NAMES.split(' ').zip(1..).find(|(known, _)| known.as_bytes() == name).map(|(_, number)| number)
+}
+
+pub fn requested() -> impl Iterator<Item = c_int> {
+    (1..64).filter(|signal| REQUESTED.load(Ordering::Relaxed) >> signal & 1 != 0)
+}
+
+/// Turns a broken pipe and a file that is too large into errors of the write, and so into exceptions.
+pub fn install_defaults() {
+    // Unlike `SIG_IGN`, a handler is not inherited by the programs that Java starts.
+    extern "C" fn do_nothing(_: c_int) {}
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        if matches!(exchange_handler(signal, None), Some(SIG_DFL | SIG_IGN)) {
+            exchange_handler(signal, Some(addresses![do_nothing][0]));
+        }
+    }
+}
+
+/// Installs a handler and returns the old one; none if the signal is not Java's to handle.
+pub fn register(vm: &'static Vm, signal: c_int, handler: usize) -> Option<usize> {
+    if !(1..64).contains(&signal) || RESERVED_SIGNALS.contains(&signal) {
+        return None;
+    }
+    if handler == JAVA_HANDLER {
+        REQUESTED.fetch_or(1 << signal, Ordering::Relaxed);
+    }
+    if SHUTDOWN_SIGNALS.contains(&signal) {
+        if vm.options.flags.reduce_signal_usage {
+            return None;
+        }
+        // `nohup` and shells ignore these on purpose.
+        if exchange_handler(signal, None) == Some(SIG_IGN) {
+            return Some(SIG_IGN);
+        }
+    }
+    let new = if handler == JAVA_HANDLER { dispatcher::start(vm)? } else { handler };
+    exchange_handler(signal, Some(new))
+        .map(|old| if old == dispatcher::handler() { JAVA_HANDLER } else { old })
+}
+
+/// False if the signal would not reach Java.
+pub fn raise(vm: &Vm, signal: c_int) -> bool {
+    let reduced = vm.options.flags.reduce_signal_usage;
+    let withheld =
+        SHUTDOWN_SIGNALS.contains(&signal) && (reduced || exchange_handler(signal, None) == Some(SIG_IGN));
+    // SAFETY: it has no preconditions.
+    !withheld && unsafe { libc::raise(signal) } == 0
+}
+
+/// Returns a signal's handler, and replaces it if a new one is given.
+fn exchange_handler(signal: c_int, new: Option<usize>) -> Option<usize> {
+    // SAFETY: zeros are a valid action. A handler is ours, or one that was installed before.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        let new = new.map(|sa_sigaction| libc::sigaction { sa_sigaction, sa_flags: libc::SA_RESTART, ..old });
+        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        (libc::sigaction(signal, new, &mut old) == 0).then_some(old.sa_sigaction)
+    }
+}

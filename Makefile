@@ -2,7 +2,7 @@
 RJVM = target/release/rjvm
 TEST = cargo test --locked --release
 
-.PHONY: build run test test-all lint record bench docs setup jdks
+.PHONY: build run test test-all lint record bench dist docs setup jdks
 
 build: setup
 	cargo build --locked --release
@@ -17,13 +17,14 @@ test: setup
 
 # Every fixture in every mode on every JDK.
 test-all: jdks
+	scripts/setup /usr/lib/python3/dist-packages/jpype=python3-jpype
 	$(TEST) -- --include-ignored $(ONLY)
 
 lint:
 	scripts/setup shellcheck=shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* tests/launcher/programs/build.sh
 
 # Writes HotSpot's results beside the fixtures.
 record: jdks
@@ -31,6 +32,9 @@ record: jdks
 
 bench: setup
 	cargo bench --locked --bench compare -- $(ONLY)
+
+dist: build
+	scripts/dist $(RJVM) target/release/libjvm.so target/dist
 
 # Rewrites docs/options.md from the option tables.
 docs:

@@ -91,6 +91,50 @@ pub fn reference() -> String {
     page + "\n## Logging\n\n```text\n" + &logging() + "```\n"
 }
 
+/// The manual page, or the completion script for a shell.
+pub fn generate(kind: &str) -> Option<String> {
+    let words = completion_words().join(" ");
+    Some(match kind {
+        "man" => manual(),
+        "bash" => format!(
+            "_rjvm() {{\n    local word=${{COMP_LINE:0:COMP_POINT}}\n    word=${{word##* }}\n    \
+             [[ $word == -* ]] || return\n    mapfile -t COMPREPLY < <(compgen -W '{words}' -- \"$word\")\n    \
+             # Bash breaks words at a colon.\n    COMPREPLY=(\"${{COMPREPLY[@]#\"${{word%\"${{word##*:}}\"}}\"}}\")\n\
+             }}\ncomplete -o default -F _rjvm rjvm\n"
+        ),
+        "zsh" => {
+            format!("#compdef rjvm\nif [[ $PREFIX == -* ]]; then compadd -S '' -- {words}; else _files; fi\n")
+        }
+        "fish" => format!("complete -c rjvm -n 'string match -q -- \"-*\" (commandline -ct)' -a '{words}'\n"),
+        _ => return None,
+    })
+}
+
+fn completion_words() -> Vec<String> {
+    let useful = OPTIONS.iter().filter(|spec| !matches!(spec.section, Section::Inert | Section::Refused));
+    let names = useful.flat_map(|spec| spec.names.split(' ')).filter(|name| *name != "-?").map(str::to_owned);
+    let flags = Flag::all().iter().flat_map(|flag| match flag.is_boolean() {
+        true => vec![format!("-XX:+{}", flag.name), format!("-XX:-{}", flag.name)],
+        false => vec![format!("-XX:{}=", flag.name)],
+    });
+    names.chain(flags).collect()
+}
+
+fn manual() -> String {
+    let roff = |text: &str| format!("\\&{}\n", text.replace('`', "").replace('-', "\\-"));
+    let row = |name: &str, help: &str| format!(".TP\n.B {}{}", roff(name), roff(help));
+    let mut page = format!(".TH RJVM 1 \"\" \"rjvm {}\"\n", env!("CARGO_PKG_VERSION"));
+    page += ".SH NAME\nrjvm \\- a Java virtual machine that runs on an installed JDK\n.SH SYNOPSIS\n.nf\n";
+    page.extend(FORMS.map(|form| roff(&format!("rjvm {form}"))));
+    page += &format!(".fi\n.SH DESCRIPTION\n{}", roff(SOURCES));
+    for (section, title) in COMMON.iter().chain(&EXTRA) {
+        page += &format!(".SH {}\n", title.to_uppercase());
+        page.extend(specs(*section).map(|spec| row(&synopsis(spec), &help(spec))));
+    }
+    page + ".SH FLAGS\n"
+        + &Flag::all().iter().map(|flag| row(&flag_synopsis(flag), flag.help)).collect::<String>()
+}
+
 fn specs(section: Section) -> impl Iterator<Item = &'static Spec> {
     OPTIONS.iter().filter(move |spec| spec.section == section)
 }

@@ -17,7 +17,7 @@ mod vm;
 mod words;
 
 pub use assertions::{Assertions, Directive};
-pub use command_line::{Command, CommandLine, Main, Query, Stream};
+pub use command_line::{Command, CommandLine, Main, Query, Stream, expand_wildcards};
 pub use error::OptionError;
 pub use flags::{Flag, Flags, Origin};
 pub use host::{Host, Process};

@@ -6,7 +6,7 @@ use crate::command_line::{Command, Launcher, Mode, Stream};
 use crate::error::{OptionError, Result};
 use crate::vm::Parser;
 use crate::words::{self, text};
-use crate::{Level, Verify};
+use crate::{Level, Verify, help};
 
 /// How an option takes its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -179,12 +179,12 @@ options! {
             Launcher |l, _| l.finish_with(Command::FullVersion(Stream::Error));
         "--full-version", "Print the JDK's version in one line.",
             Launcher |l, _| l.finish_with(Command::FullVersion(Stream::Output));
-        "-h -help -?", "Print the help on standard error.", Launcher |l, _| l.finish_with(Command::Help(Stream::Error));
-        "--help", "Print the help.", Launcher |l, _| l.finish_with(Command::Help(Stream::Output));
+        "-h -help -?", "Print the help on standard error.", Launcher |l, _| l.finish_with(Command::Print(Stream::Error, help::usage()));
+        "--help", "Print the help.", Launcher |l, _| l.finish_with(Command::Print(Stream::Output, help::usage()));
         "-X", "Print the help on -X and -XX options on standard error.",
-            Launcher |l, _| l.finish_with(Command::ExtraHelp(Stream::Error));
+            Launcher |l, _| l.finish_with(Command::Print(Stream::Error, help::extra()));
         "--help-extra", "Print the help on -X and -XX options.",
-            Launcher |l, _| l.finish_with(Command::ExtraHelp(Stream::Output));
+            Launcher |l, _| l.finish_with(Command::Print(Stream::Output, help::extra()));
     }
     Own {
         "--java-home" Separate("a folder") "<folder>",
@@ -193,6 +193,10 @@ options! {
         "--no-cache", "Neither use nor fill the cache.", Vm |vm, _| vm.options.no_cache = true;
         "--train", "Save all that this run can add to the cache, however long it takes.",
             Vm |vm, _| vm.options.train = true;
+        "--make-java-home" Separate("a folder") "<folder>", "Make a `JAVA_HOME` whose `java` and tools run on rjvm.",
+            Launcher |l, v| l.finish_with(Command::MakeJavaHome(words::path(v)));
+        "--generate" Separate("man, bash, zsh or fish") "man|bash|zsh|fish", "Print the manual page or shell completions.",
+            Launcher |l, v| l.generate(v);
         "--gc-stress", "Collect very often, and verify the heap each time.", Vm |vm, _| vm.options.gc_stress = true;
         "--jit-stress", "Compile early and deoptimise often.", Vm |vm, _| vm.options.jit_stress = true;
     }

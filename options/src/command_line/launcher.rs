@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use super::arguments::Arguments;
-use super::{Command, CommandLine, Main, wildcard};
-use crate::Host;
+use super::{Command, CommandLine, Main, Stream, expand_wildcards};
 use crate::error::{OptionError, Result};
 use crate::table::{self, Action, Match, Syntax};
 use crate::words::{self, text};
+use crate::{Host, help};
 
 const VARIABLE: &str = "JDK_JAVA_OPTIONS";
 
@@ -84,7 +84,7 @@ impl Launcher {
     fn apply(&mut self, option: &[u8]) -> Result {
         option.clone_into(&mut self.current);
         if option == b"-Xlog:help" {
-            self.finish_with(Command::LogHelp);
+            self.finish_with(Command::Print(Stream::Output, help::logging()));
             return Ok(());
         }
         // The VM judges what the launcher does not know.
@@ -140,7 +140,7 @@ impl Launcher {
     }
 
     pub fn class_path(&mut self, path: &[u8]) {
-        self.pass_to_vm(&[b"-Djava.class.path=", &*wildcard::expand(path)].concat());
+        self.pass_to_vm(&[b"-Djava.class.path=", &*expand_wildcards(path)].concat());
     }
 
     pub fn select(&mut self, mode: Mode) -> Result {
@@ -159,6 +159,12 @@ impl Launcher {
         let module = words::split_once(name, b'/').map_or(name, |(module, _)| module);
         self.pass_to_vm(&[b"-Djdk.module.main=", module].concat());
         self.finish_with(Command::Run(Main::Module(words::os(name))));
+        Ok(())
+    }
+
+    pub fn generate(&mut self, kind: &[u8]) -> Result {
+        let unknown = || OptionError::Launcher("--generate requires man, bash, zsh or fish".into());
+        self.finish_with(Command::Print(Stream::Output, help::generate(&text(kind)).ok_or_else(unknown)?));
         Ok(())
     }
 

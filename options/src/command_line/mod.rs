@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 pub(crate) use arguments::read_options;
 pub(crate) use launcher::{Launcher, Mode};
+pub use wildcard::expand_wildcards;
 
 use crate::words;
 
@@ -51,9 +52,9 @@ pub enum Command {
     Nothing,
     Version(Stream),
     FullVersion(Stream),
-    Help(Stream),
-    ExtraHelp(Stream),
-    LogHelp,
+    /// A help text, which needs no JDK.
+    Print(Stream, String),
+    MakeJavaHome(PathBuf),
 }
 
 /// Questions about modules, which are answered instead of running the program.

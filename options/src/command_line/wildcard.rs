@@ -7,7 +7,7 @@ use crate::words;
 
 /// Replaces each wildcard with the folder's jars, in the folder's own order as `java` does.
 /// A wildcard that matches nothing stays.
-pub fn expand(class_path: &[u8]) -> Cow<'_, [u8]> {
+pub fn expand_wildcards(class_path: &[u8]) -> Cow<'_, [u8]> {
     if !class_path.contains(&b'*') {
         return class_path.into();
     }

@@ -1,0 +1,341 @@
+//! Rust values as Java values, and back.
+
+use rjvm_classfile::BasicType;
+use rjvm_runtime::{Class, JResult, KnownClass, Obj, Thread, Thrown, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::Object;
+
+/// A value with its exact type, which [`Value`] does not keep for small integers.
+#[derive(Clone, Copy)]
+pub struct Typed(pub BasicType, pub Value);
+
+pub type Values = SmallVec<[Typed; 6]>;
+
+/// The conversions that Java allows in a call, from the most preferred.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Conversion {
+    Widening,
+    Boxing,
+}
+
+impl Typed {
+    pub fn reference(object: impl Into<Option<Obj>>) -> Typed {
+        Typed(BasicType::Reference, Value::Object(object.into()))
+    }
+
+    /// How this becomes a `target`, and the result, if it can.
+    #[inline]
+    pub fn conversion(self, thread: &Thread, target: &Class) -> JResult<Option<(Conversion, Value)>> {
+        let fits = |object: Option<Obj>| object.is_none_or(|object| object.is_instance_of(target));
+        Ok(match (self.0, target.is_primitive()) {
+            (BasicType::Void, _) => None,
+            (BasicType::Reference, false) => fits(self.1.object()).then_some((Conversion::Widening, self.1)),
+            (BasicType::Reference, true) => {
+                let unboxed = self.1.object().and_then(|boxed| thread.unbox(boxed));
+                let widened = unboxed.and_then(|(from, value)| Typed(from, value).widen(target.basic_type));
+                widened.map(|value| (Conversion::Boxing, value))
+            }
+            (_, true) => self.widen(target.basic_type).map(|value| (Conversion::Widening, value)),
+            (_, false) => {
+                let boxed = thread.box_value(self.0, self.1)?;
+                fits(boxed).then_some((Conversion::Boxing, boxed.into()))
+            }
+        })
+    }
+
+    /// Throws `ClassCastException` if there is no conversion.
+    #[inline]
+    pub fn convert(self, thread: &Thread, target: &Class) -> JResult<Value> {
+        self.conversion(thread, target)?
+            .map(|(_, value)| value)
+            .ok_or_else(|| self.mismatch(thread, &target.to_string()))
+    }
+
+    /// Java's widening of primitives.
+    #[inline]
+    pub fn widen(self, to: BasicType) -> Option<Value> {
+        use BasicType::{Byte, Char, Double, Float, Int, Long, Short};
+        let whole = || if self.0 == Long { self.1.long() } else { self.1.int().into() };
+        Some(match (self, to) {
+            _ if self.0 == to => self.1,
+            (Typed(Byte, _), Short) | (Typed(Byte | Short | Char, _), Int) => self.1,
+            (Typed(Byte | Short | Char | Int, _), Long) => Value::Long(whole()),
+            (Typed(Byte | Short | Char | Int | Long, _), Float) => Value::Float(whole() as f32),
+            (Typed(Byte | Short | Char | Int | Long, _), Double) => Value::Double(whole() as f64),
+            (Typed(_, Value::Float(single)), Double) => Value::Double(single.into()),
+            _ => return None,
+        })
+    }
+
+    pub fn type_name(self) -> String {
+        match self.1 {
+            Value::Object(object) => object.map_or("null".to_owned(), |object| object.class().to_string()),
+            _ => self.0.java_name().to_owned(),
+        }
+    }
+
+    #[cold]
+    fn mismatch(self, thread: &Thread, wanted: &str) -> Thrown {
+        thread.throw_new(
+            "java/lang/ClassCastException",
+            format!("expected {wanted}, found {}", self.type_name()),
+        )
+    }
+
+    fn non_null(self, thread: &Thread, wanted: &str, accept: impl Fn(&Class) -> bool) -> JResult<Obj> {
+        self.1.object().filter(|object| accept(object.class())).ok_or_else(|| self.mismatch(thread, wanted))
+    }
+}
+
+/// A Rust value that can be passed to Java.
+///
+/// | Rust | Java |
+/// | --- | --- |
+/// | `bool`, `i8` or `u8`, `u16`, `i16`, `i32`, `i64`, `f32`, `f64` | `boolean`, `byte`, `char`, `short`, `int`, `long`, `float`, `double`; widened or boxed as needed |
+/// | `&str`, `String` | `String` |
+/// | slices, arrays and `Vec`s of those, or of [`Object`] | a copy in a new array |
+/// | [`Object`], [`Class`](super::Class) | the same object |
+/// | `Option<T>` | `null` for `None` |
+/// | `()` | `void` |
+pub trait ToJava {
+    #[doc(hidden)]
+    fn to_java(&self, thread: &Thread) -> JResult<Typed>;
+}
+
+/// A Rust type that can hold a Java result: the owned types of [`ToJava`]'s table.
+///
+/// `()` discards any value. Only an `Option` accepts `null`.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let words: Vec<String> = vm.object("a b")?.call("split", (" ",))?;
+/// assert_eq!(words, ["a", "b"]);
+/// let padded: Vec<i64> = vm.class("java.util.Arrays")?.call("copyOf", ([1i64, 2], 3))?;
+/// assert_eq!(padded, [1, 2, 0]);
+/// let absent: Option<String> = vm.class("java.lang.System")?.call("getProperty", ("absent",))?;
+/// assert_eq!(absent, None);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
+pub trait FromJava: Sized {
+    #[doc(hidden)]
+    fn from_java(thread: &Thread, value: Typed) -> JResult<Self>;
+}
+
+/// The arguments of a call: a tuple of up to eight [`ToJava`] values, such as `()`, `(1,)` or `("a", 2.5)`.
+pub trait Arguments {
+    #[doc(hidden)]
+    fn to_values(&self, thread: &Thread) -> JResult<Values>;
+}
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt)*))*) => {$(
+        impl<$($name: ToJava),*> Arguments for ($($name,)*) {
+            #[inline]
+            fn to_values(&self, _thread: &Thread) -> JResult<Values> {
+                Ok(smallvec![$(self.$index.to_java(_thread)?),*])
+            }
+        }
+
+        impl<$($name: FromJava),*> super::Parameters for ($($name,)*) {
+            const COUNT: usize = <[usize]>::len(&[$($index),*]);
+
+            #[inline]
+            fn from_values(_thread: &Thread, _values: &[Typed]) -> JResult<Self> {
+                Ok(($($name::from_java(_thread, _values[$index])?,)*))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+macro_rules! scalars {
+    ($($rust:ty: $java:ident, $from_slot:expr;)*) => {$(
+        impl ToJava for $rust {
+            #[inline]
+            fn to_java(&self, _: &Thread) -> JResult<Typed> {
+                Ok(Typed(BasicType::$java, Value::from(*self)))
+            }
+        }
+
+        impl FromJava for $rust {
+            #[inline]
+            fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+                Ok($from_slot(value.convert(thread, Class::of_basic_type(BasicType::$java))?.to_slot()))
+            }
+        }
+    )*};
+}
+
+scalars! {
+    bool: Boolean, |slot| slot != 0;
+    u8: Byte, |slot| slot as u8;
+    i8: Byte, |slot| slot as i8;
+    u16: Char, |slot| slot as u16;
+    i16: Short, |slot| slot as i16;
+    i32: Int, |slot| slot as i32;
+    i64: Long, |slot| slot as i64;
+    f32: Float, |slot| f32::from_bits(slot as u32);
+    f64: Double, f64::from_bits;
+}
+
+/// Arrays of numbers are copied whole.
+macro_rules! number_arrays {
+    ($($rust:ty),*) => {$(
+        impl ToJava for [$rust] {
+            fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+                thread.new_primitive_array(self).map(Typed::reference)
+            }
+        }
+
+        impl FromJava for Vec<$rust> {
+            fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+                let element = <$rust as rjvm_runtime::Primitive>::TYPE;
+                let accept = |class: &Class| class.component.is_some_and(|component| component.basic_type == element);
+                Ok(value.non_null(thread, concat!("an array of ", stringify!($rust)), accept)?.to_vec())
+            }
+        }
+    )*};
+}
+
+number_arrays!(u8, i8, u16, i16, i32, i64, f32, f64);
+
+/// Other arrays are converted an element at a time.
+macro_rules! other_arrays {
+    ($($rust:ty: $component:expr;)*) => {$(
+        impl ToJava for [$rust] {
+            fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+                let component: fn(&Thread) -> JResult<&'static Class> = $component;
+                let array = thread.new_array_of(component(thread)?, self.len())?;
+                for (index, element) in self.iter().enumerate() {
+                    thread.scope(|| element.to_java(thread).map(|typed| array.set_value_at(index, typed.1)))?;
+                }
+                Ok(Typed::reference(array))
+            }
+        }
+    )*};
+}
+
+other_arrays! {
+    bool: |_| Ok(Class::of_basic_type(BasicType::Boolean));
+    &str: |thread| thread.known_class(KnownClass::String);
+    String: |thread| thread.known_class(KnownClass::String);
+    Object: |thread| thread.known_class(KnownClass::Object);
+}
+
+macro_rules! vectors {
+    ($($rust:ty),*) => {$(
+        impl FromJava for Vec<$rust> {
+            fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+                let array = value.non_null(thread, "an array", Class::is_array)?;
+                let kind = array.class().component.map_or(BasicType::Reference, |component| component.basic_type);
+                let element = |index| <$rust>::from_java(thread, Typed(kind, array.value_at(thread, index)));
+                (0..array.length()).map(|index| thread.scope(|| element(index))).collect()
+            }
+        }
+    )*};
+}
+
+vectors!(bool, String, Object, Option<String>, Option<Object>);
+
+impl<T> ToJava for Vec<T>
+where
+    [T]: ToJava,
+{
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.as_slice().to_java(thread)
+    }
+}
+
+impl<T, const N: usize> ToJava for [T; N]
+where
+    [T]: ToJava,
+{
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.as_slice().to_java(thread)
+    }
+}
+
+impl<T: ToJava + ?Sized> ToJava for &T {
+    #[inline]
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        T::to_java(self, thread)
+    }
+}
+
+impl<T: ToJava> ToJava for Option<T> {
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.as_ref().map_or(Ok(Typed::reference(None)), |value| value.to_java(thread))
+    }
+}
+
+impl<T: FromJava> FromJava for Option<T> {
+    fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+        if matches!(value.1, Value::Object(None) | Value::Void) {
+            Ok(None)
+        } else {
+            T::from_java(thread, value).map(Some)
+        }
+    }
+}
+
+impl ToJava for () {
+    fn to_java(&self, _: &Thread) -> JResult<Typed> {
+        Ok(Typed(BasicType::Void, Value::Void))
+    }
+}
+
+impl FromJava for () {
+    fn from_java(_: &Thread, _: Typed) -> JResult<Self> {
+        Ok(())
+    }
+}
+
+impl ToJava for str {
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        thread.new_string(self).map(Typed::reference)
+    }
+}
+
+impl ToJava for String {
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.as_str().to_java(thread)
+    }
+}
+
+impl FromJava for String {
+    fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+        Ok(value.non_null(thread, "java.lang.String", |class| class.is(KnownClass::String))?.to_text())
+    }
+}
+
+impl ToJava for Object {
+    #[inline]
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.local(thread).map(Typed::reference)
+    }
+}
+
+impl FromJava for Object {
+    fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+        let object = Typed::reference(thread.box_value(value.0, value.1)?);
+        Ok(Object::new(thread, object.non_null(thread, "an object", |_| true)?))
+    }
+}
+
+impl ToJava for super::Class {
+    fn to_java(&self, thread: &Thread) -> JResult<Typed> {
+        self.object().to_java(thread)
+    }
+}
+
+impl FromJava for super::Class {
+    fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+        let mirror = value.non_null(thread, "java.lang.Class", |class| class.is(KnownClass::Class))?;
+        Ok(super::Class::new(thread, mirror.mirrored()))
+    }
+}

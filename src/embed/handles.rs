@@ -1,0 +1,254 @@
+//! Objects, classes and methods, as the host holds them.
+
+use std::sync::Arc;
+
+use rjvm_gc::{CellKind, RootCell};
+use rjvm_runtime::{self as runtime, JResult, Obj, Thread};
+
+use super::convert::Typed;
+use super::overload::Target;
+use super::session::enter;
+use super::{Arguments, FromJava, Result, ToJava};
+
+/// A Java object, never null. It stays alive, wherever the collector moves it, until the last clone
+/// of the handle is dropped.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let position = vm.class("java.text.ParsePosition")?.construct((2,))?;
+/// let shared = position.clone();
+/// std::thread::spawn(move || shared.call::<()>("setIndex", (7,))).join().unwrap()?;
+/// assert_eq!(position.get::<i32>("index")?, 7);
+///
+/// position.set("index", 9)?;
+/// assert_eq!(position.call::<i32>("getIndex", ())?, 9);
+/// assert_eq!(position.class()?.name()?, "java.text.ParsePosition");
+/// assert_eq!(vm.object(5)?.to::<i64>()?, 5);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Object(Arc<Root>);
+
+#[derive(Debug)]
+struct Root(RootCell);
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        // Where the VM cannot be entered, the object is merely kept.
+        let _freed = enter(|thread| {
+            thread.vm().heap.free_cell(self.0);
+            Ok(())
+        });
+    }
+}
+
+impl Object {
+    pub(super) fn new(thread: &Thread, object: Obj) -> Object {
+        Object(Arc::new(Root(thread.new_cell(CellKind::Strong, object))))
+    }
+
+    #[inline]
+    pub(super) fn local(&self, thread: &Thread) -> JResult<Obj> {
+        thread.non_null(thread.load_cell(self.0.0))
+    }
+
+    /// Calls an instance method.
+    pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
+        enter(|thread| {
+            let (receiver, arguments) = (self.local(thread)?, arguments.to_values(thread)?);
+            let target = Target::choose(thread, receiver.class(), name, false, &arguments)?;
+            R::from_java(thread, target.call(thread, Some(receiver), &arguments)?)
+        })
+    }
+
+    /// Reads an instance field, whatever its access.
+    pub fn get<R: FromJava>(&self, name: &str) -> Result<R> {
+        enter(|thread| Place::of_object(thread, self.local(thread)?, name)?.get(thread))
+    }
+
+    /// Writes an instance field that is not final.
+    pub fn set(&self, name: &str, value: impl ToJava) -> Result<()> {
+        enter(|thread| Place::of_object(thread, self.local(thread)?, name)?.set(thread, &value))
+    }
+
+    /// Converts a string, an array or a boxed number to a Rust value.
+    pub fn to<R: FromJava>(&self) -> Result<R> {
+        enter(|thread| R::from_java(thread, self.to_java(thread)?))
+    }
+
+    /// The object's class.
+    pub fn class(&self) -> Result<Class> {
+        enter(|thread| Ok(Class::new(thread, self.local(thread)?.class())))
+    }
+}
+
+/// A Java class, which stays loaded while the handle lives.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let integer = vm.class("java.lang.Integer")?;
+/// assert_eq!(integer.get::<i32>("MAX_VALUE")?, i32::MAX);
+/// assert!(integer.set("MAX_VALUE", 0).is_err());
+/// assert_eq!(integer.call::<String>("toString", (255, 16))?, "ff");
+/// assert!(integer.is_instance(&vm.object(1)?)?);
+/// assert_eq!(integer.object().call::<String>("getSimpleName", ())?, "Integer");
+/// # Ok::<(), rjvm::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Class {
+    mirror: Object,
+    pub(super) class: &'static runtime::Class,
+}
+
+impl Class {
+    pub(super) fn new(thread: &Thread, class: &'static runtime::Class) -> Class {
+        Class { mirror: Object::new(thread, class.mirror()), class }
+    }
+
+    /// Calls a static method.
+    pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
+        enter(|thread| {
+            let arguments = arguments.to_values(thread)?;
+            let target = Target::choose(thread, self.class, name, true, &arguments)?;
+            R::from_java(thread, target.call(thread, None, &arguments)?)
+        })
+    }
+
+    /// Makes an instance, as `new` does.
+    pub fn construct(&self, arguments: impl Arguments) -> Result<Object> {
+        enter(|thread| {
+            let arguments = arguments.to_values(thread)?;
+            let constructor = Target::choose(thread, self.class, "<init>", false, &arguments)?;
+            let object = thread.instantiate(self.class)?;
+            constructor.call(thread, Some(object), &arguments)?;
+            Ok(Object::new(thread, object))
+        })
+    }
+
+    /// Looks a method up once, by its name and its descriptor as `javap -s` shows it.
+    pub fn method(&self, name: &str, descriptor: &str) -> Result<Method> {
+        enter(|thread| {
+            let method = thread.require_method(self.class, name, descriptor)?;
+            if name.starts_with('<') {
+                return Err(thread.throw_new("java/lang/NoSuchMethodError", name));
+            }
+            Ok(Method { target: Target::new(thread, method)?, _class: self.clone() })
+        })
+    }
+
+    /// Reads a static field, whatever its access.
+    pub fn get<R: FromJava>(&self, name: &str) -> Result<R> {
+        enter(|thread| Place::of_class(thread, self.class, name)?.get(thread))
+    }
+
+    /// Writes a static field that is not final.
+    pub fn set(&self, name: &str, value: impl ToJava) -> Result<()> {
+        enter(|thread| Place::of_class(thread, self.class, name)?.set(thread, &value))
+    }
+
+    /// What `instanceof` says.
+    pub fn is_instance(&self, object: &Object) -> Result<bool> {
+        enter(|thread| Ok(object.local(thread)?.is_instance_of(self.class)))
+    }
+
+    /// The class's name, such as `java.util.Map$Entry`.
+    pub fn name(&self) -> Result<String> {
+        self.mirror.call("getName", ())
+    }
+
+    /// The `java.lang.Class` object.
+    pub fn object(&self) -> &Object {
+        &self.mirror
+    }
+}
+
+impl std::fmt::Debug for Class {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "class {}", self.class)
+    }
+}
+
+/// A method that has been looked up, for calls that are frequent or must reach one overload.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let hypot = vm.class("java.lang.Math")?.method("hypot", "(DD)D")?;
+/// assert_eq!(hypot.call::<f64>((3, 4))?, 5.0);
+///
+/// let length = vm.class("java.lang.CharSequence")?.method("length", "()I")?;
+/// assert_eq!(length.call::<i32>(("four",))?, 4);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Method {
+    target: Target,
+    /// Keeps the method loaded.
+    _class: Class,
+}
+
+impl Method {
+    /// Calls the method. The receiver of an instance method is the first argument.
+    #[inline]
+    pub fn call<R: FromJava>(&self, arguments: impl Arguments) -> Result<R> {
+        enter(|thread| {
+            let (method, arguments) = (self.target.method, arguments.to_values(thread)?);
+            let result = if method.is_static() {
+                self.target.call(thread, None, &arguments)?
+            } else {
+                let receiver = arguments.first().copied().unwrap_or(Typed::reference(None));
+                let receiver = thread.non_null(receiver.convert(thread, method.class())?.object())?;
+                self.target.call(thread, Some(receiver), &arguments[1..])?
+            };
+            R::from_java(thread, result)
+        })
+    }
+}
+
+/// A field of one object or class.
+struct Place {
+    holder: Obj,
+    field: &'static runtime::Field,
+}
+
+impl Place {
+    fn of_object(thread: &Thread, holder: Obj, name: &str) -> JResult<Place> {
+        Ok(Place { holder, field: Place::find(thread, holder.class(), name, false)? })
+    }
+
+    fn of_class(thread: &Thread, class: &'static runtime::Class, name: &str) -> JResult<Place> {
+        let field = Place::find(thread, class, name, true)?;
+        thread.initialize(field.class())?;
+        Ok(Place { holder: field.class().mirror(), field })
+    }
+
+    fn find(
+        thread: &Thread,
+        class: &'static runtime::Class,
+        name: &str,
+        is_static: bool,
+    ) -> JResult<&'static runtime::Field> {
+        let mut fields = class.ancestry().chain(class.all_interfaces()).flat_map(|owner| owner.fields);
+        let found =
+            fields.find(|field| field.name.is(name) && field.is_static() == is_static && !field.is_injected);
+        found.ok_or_else(|| thread.throw_new("java/lang/NoSuchFieldError", format!("{class}.{name}")))
+    }
+
+    fn get<R: FromJava>(self, thread: &Thread) -> JResult<R> {
+        R::from_java(thread, Typed(self.field.basic_type, thread.get_field(self.holder, self.field)))
+    }
+
+    /// Compiled code treats final fields as constants.
+    fn set(self, thread: &Thread, value: &dyn ToJava) -> JResult<()> {
+        let (field, owner) = (self.field, self.field.class());
+        if field.access.contains(rjvm_classfile::Access::FINAL) {
+            return Err(
+                thread.throw_new("java/lang/IllegalAccessError", format!("{owner}.{} is final", field.name))
+            );
+        }
+        let value = value
+            .to_java(thread)?
+            .convert(thread, thread.load_type(owner.loader, field.descriptor.bytes())?)?;
+        thread.set_field(self.holder, field, value);
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! Puts the VM together from its parts, for the launcher, the embedding API and `libjvm.so`.
+
+use rjvm_classpath::Jdk;
+use rjvm_interpreter::Interpreter;
+use rjvm_natives::JdkNatives;
+use rjvm_options::Options;
+use rjvm_runtime::{BootError, NativeStack, Thread, Vm};
+
+/// Creates the VM on the calling thread, which is returned as "main", in the VM.
+pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static Thread, BootError> {
+    Vm::start(options, jdk, &Interpreter, &JdkNatives, stack)
+}

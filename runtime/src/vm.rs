@@ -10,7 +10,7 @@ use crate::execution::Bindings;
 use crate::exit::ExitHooks;
 use crate::linking::Initializations;
 use crate::loading::BootClassPath;
-use crate::memory::{PendingReferences, heap_config};
+use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
 use crate::thread::Threads;
@@ -47,24 +47,25 @@ pub struct Vm {
     pub(crate) exit_hooks: ExitHooks,
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) initializations: Initializations,
-    pub(crate) pending_references: PendingReferences,
+    pub(crate) memory: Memory,
 }
 
 impl Vm {
     /// Creates the VM and boots the JDK on the calling thread, which is returned as "main", in the VM.
     pub fn start(
-        options: Options,
+        mut options: Options,
         jdk: Jdk,
         engine: &'static dyn Engine,
         natives: &'static dyn Natives,
         stack: NativeStack,
     ) -> Result<&'static Thread, BootError> {
+        let area = MethodArea::create()?;
         let vm: &'static Vm = Box::leak(Box::new(Vm {
             started: Instant::now(),
             start_time: SystemTime::now(),
             log: Log::open(&options.log).map_err(|error| BootError::Setup(error.to_string()))?,
-            heap: Heap::new(heap_config(&options))?,
-            area: MethodArea::create()?,
+            heap: create_heap(&mut options, None)?,
+            area,
             engine,
             natives,
             threads: Threads::default(),
@@ -73,10 +74,12 @@ impl Vm {
             exit_hooks: ExitHooks::default(),
             boot_class_path: BootClassPath::new(&options),
             initializations: Initializations::default(),
-            pending_references: PendingReferences::default(),
+            memory: Memory::new(&options.flags, area),
             options,
             jdk,
         }));
+        print!("{}", vm.options.flags.listing());
+        vm.begin_gc_log();
         vm.runtime_image()?;
         let main = Thread::attach(vm, stack, false)
             .ok_or_else(|| BootError::Setup("no memory for the main thread's stack".into()))?;

@@ -66,14 +66,21 @@ impl Log {
     #[inline]
     pub fn write(&self, tags: &str, level: Level, message: fmt::Arguments) {
         if self.enabled(tags, level) {
-            self.write_selected(tags, level, message);
+            self.write_selected(Instant::now(), tags, level, message);
+        }
+    }
+
+    /// As [`Log::write`], for something that happened a moment ago: the uptime is that of `time`.
+    pub fn write_at(&self, time: Instant, tags: &str, level: Level, message: fmt::Arguments) {
+        if self.enabled(tags, level) {
+            self.write_selected(time, tags, level, message);
         }
     }
 
     #[cold]
-    fn write_selected(&self, tags: &str, level: Level, message: fmt::Arguments) {
+    fn write_selected(&self, time: Instant, tags: &str, level: Level, message: fmt::Arguments) {
         let message = message.to_string();
-        let event = Event { tags, level, uptime: self.start.elapsed() };
+        let event = Event { tags, level, uptime: time - self.start };
         for output in self.outputs().iter_mut().filter(|output| output.config.shows(tags, level)) {
             output.write(&event, &message);
         }

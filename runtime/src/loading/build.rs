@@ -336,7 +336,8 @@ impl Thread {
     }
 
     pub(super) fn register_shape(&self, class: &Class, shape: Shape) -> JResult<u32> {
-        let index = self.vm().heap.register_class(shape, class.address(), class.is_unloadable());
+        let unloadable = class.is_unloadable() && self.vm().options.flags.class_unloading;
+        let index = self.vm().heap.register_class(shape, class.address(), unloadable);
         index.ok_or_else(|| self.throw_out_of_memory(Exhausted::Metaspace))
     }
 }

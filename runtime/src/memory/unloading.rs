@@ -1,4 +1,4 @@
-//! Freeing the classes and loaders that a full collection has found dead.
+//! Freeing the classes and loaders that a marking has found dead.
 
 use std::sync::atomic::Ordering;
 
@@ -36,8 +36,7 @@ impl Thread {
         lock(&area.loaders).retain(|address| {
             // SAFETY: the table holds the addresses of loaders that are not yet freed.
             let loader: &'static Loader = unsafe { at_address(address) };
-            // SAFETY: a cell's slot is always readable. Reading it directly keeps nothing alive.
-            let is_dead = loader.cell.is_some_and(|cell| unsafe { cell.slot().read() }.is_null());
+            let is_dead = loader.cell.is_some_and(|cell| cell.peek().is_null());
             if is_dead {
                 lock(&loader.classes).clear();
                 lock(&loader.packages).clear();

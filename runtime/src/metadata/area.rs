@@ -37,6 +37,8 @@ pub struct MethodArea {
     pub next_thread_id: AtomicU64,
     pub classes_loaded: AtomicU64,
     pub classes_unloaded: AtomicU64,
+    /// What all arenas have handed out.
+    pub(crate) used_bytes: AtomicUsize,
     image_end: AtomicUsize,
 }
 
@@ -63,6 +65,7 @@ impl MethodArea {
             next_thread_id: AtomicU64::new(0),
             classes_loaded: AtomicU64::new(0),
             classes_unloaded: AtomicU64::new(0),
+            used_bytes: AtomicUsize::new(0),
             image_end: AtomicUsize::new(0),
         };
         // SAFETY: the memory was just mapped, and `blocks` starts after this value.

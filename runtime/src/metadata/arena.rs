@@ -2,6 +2,7 @@
 
 use std::alloc::Layout;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use rjvm_gc::{Heap, RootCell};
 
@@ -132,6 +133,7 @@ impl Arena {
     /// Nothing in the arena is used again.
     pub unsafe fn free(&'static self, heap: &Heap) {
         self.cells.iter().for_each(|cell| heap.free_cell(*cell));
+        MethodArea::get().used_bytes.fetch_sub(self.used_bytes(), Ordering::Relaxed);
         let mut address = lock(&self.chunks).first as usize;
         let mut blocks = lock(&MethodArea::get().blocks);
         while address != 0 {
@@ -175,6 +177,7 @@ impl Arena {
         let kind = if self.permanent { purpose as usize } else { 0 };
         let mut chunks = lock(&self.chunks);
         chunks.used += layout.size();
+        MethodArea::get().used_bytes.fetch_add(layout.size(), Ordering::Relaxed);
         let bump = chunks.bumps[kind];
         let start = (bump.top as usize).next_multiple_of(layout.align());
         if start != 0 && start + layout.size() <= bump.end as usize {

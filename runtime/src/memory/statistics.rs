@@ -1,0 +1,122 @@
+//! The figures behind the memory and collector beans.
+
+use std::time::Duration;
+
+use rjvm_gc::{Collection, CollectionKind, Spaces, Usage};
+
+use crate::Vm;
+use crate::thread::lock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pool {
+    Eden,
+    Survivor,
+    Tenured,
+    Metaspace,
+}
+
+impl Pool {
+    pub const ALL: [Pool; 4] = [Pool::Eden, Pool::Survivor, Pool::Tenured, Pool::Metaspace];
+
+    /// The pool's name under HotSpot's Serial collector.
+    pub fn name(self) -> &'static str {
+        match self {
+            Pool::Eden => "Eden Space",
+            Pool::Survivor => "Survivor Space",
+            Pool::Tenured => "Tenured Gen",
+            Pool::Metaspace => "Metaspace",
+        }
+    }
+
+    fn among(self, heap: &Spaces, metaspace: Usage) -> Usage {
+        match self {
+            Pool::Eden => heap.eden,
+            Pool::Survivor => heap.survivor,
+            Pool::Tenured => heap.old,
+            Pool::Metaspace => metaspace,
+        }
+    }
+}
+
+/// A collection, with what it did to Metaspace.
+#[derive(Clone, Debug)]
+pub struct Pause {
+    pub collection: Collection,
+    pub metaspace_before: Usage,
+    pub metaspace_after: Usage,
+}
+
+impl Pause {
+    pub fn before(&self, pool: Pool) -> Usage {
+        pool.among(&self.collection.before, self.metaspace_before)
+    }
+
+    pub fn after(&self, pool: Pool) -> Usage {
+        pool.among(&self.collection.after, self.metaspace_after)
+    }
+}
+
+/// All the collections of one kind.
+#[derive(Clone, Debug, Default)]
+pub struct CollectorRecord {
+    pub count: u64,
+    pub time: Duration,
+    pub last: Option<Pause>,
+}
+
+pub(super) type Observer = Box<dyn Fn(&Pause) + Send>;
+
+#[derive(Default)]
+pub(super) struct Statistics {
+    /// By `CollectionKind`.
+    collectors: [CollectorRecord; 2],
+    /// By `Pool`. Only a collection lowers a pool's use, so its start is the moment to look.
+    peaks: [Usage; Pool::ALL.len()],
+}
+
+impl Statistics {
+    fn raise_peak(&mut self, pool: Pool, now: Usage) -> Usage {
+        let peak = &mut self.peaks[pool as usize];
+        *peak = Usage { used: peak.used.max(now.used), committed: peak.committed.max(now.committed), ..now };
+        *peak
+    }
+}
+
+impl Vm {
+    /// A Metaspace without a limit has `usize::MAX` as its maximum.
+    pub fn pool_usage(&self, pool: Pool) -> Usage {
+        pool.among(&self.heap.spaces(), self.metaspace_usage())
+    }
+
+    pub fn peak_usage(&self, pool: Pool) -> Usage {
+        let now = self.pool_usage(pool);
+        lock(&self.memory.statistics).raise_peak(pool, now)
+    }
+
+    pub fn reset_peak_usage(&self, pool: Pool) {
+        let now = self.pool_usage(pool);
+        lock(&self.memory.statistics).peaks[pool as usize] = now;
+    }
+
+    pub fn collector_record(&self, kind: CollectionKind) -> CollectorRecord {
+        lock(&self.memory.statistics).collectors[kind as usize].clone()
+    }
+
+    /// Has `observer` called after each collection, while the world is still stopped.
+    pub fn observe_collections(&self, observer: Box<dyn Fn(&Pause) + Send>) {
+        lock(&self.memory.observers).push(observer);
+    }
+
+    pub(super) fn record_pause(&self, pause: Pause) {
+        let mut statistics = lock(&self.memory.statistics);
+        for pool in Pool::ALL {
+            statistics.raise_peak(pool, pause.before(pool));
+            statistics.raise_peak(pool, pause.after(pool));
+        }
+        let record = &mut statistics.collectors[pause.collection.kind as usize];
+        (record.count, record.time) = (record.count + 1, record.time + pause.collection.pause);
+        record.last = Some(pause.clone());
+        drop(statistics);
+        lock(&self.memory.observers).iter().for_each(|observer| observer(&pause));
+    }
+}

@@ -6,7 +6,7 @@ use crate::command_line::{Command, Launcher, Mode, Stream};
 use crate::error::{OptionError, Result};
 use crate::vm::Parser;
 use crate::words::{self, text};
-use crate::{Level, Verify, help};
+use crate::help;
 
 /// How an option takes its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -208,6 +208,8 @@ options! {
         "-Xmn" Attached "<size>", "Size of the young generation.",
             Vm |vm, v| vm.heap_size(v, &["NewSize", "MaxNewSize"], "initial young generation size");
         "-Xss" Attached "<size>", "Size of a thread's stack.", Vm |vm, v| vm.stack_size(v);
+        "-mx -ms -ss" Attached "<size>", "The same as `-Xmx`, `-Xms` and `-Xss`.",
+            Launcher |l, _| l.pass_to_vm(&[b"-X", &l.current[1..]].concat());
         "-Xint", "Only interpret.", Vm |vm, _| vm.options.interpret_only = true;
         "-Xmixed", "Interpret, and compile hot code (the default).", Vm |vm, _| vm.options.interpret_only = false;
         "-Xbootclasspath/a:" Attached "<path>", "More folders and jars for the bootstrap loader.",
@@ -215,11 +217,11 @@ options! {
         "-Xlog" Colon "<selections>:<output>:<decorators>:<options>", "Log the VM's work; see `-Xlog:help`.",
             Vm |vm, v| vm.options.log.apply(&text(v));
         "-Xloggc:" Attached "<file>", "The same as `-Xlog:gc:<file>`.", Vm |vm, v| vm.gc_log_file(v);
-        "-verbosegc", "The same as `-verbose:gc`.", Vm |vm, _| vm.options.log.select_on_stdout("gc", Level::Info);
+        "-verbosegc", "The same as `-verbose:gc`.", Launcher |l, _| l.pass_to_vm(b"-verbose:gc");
         "-Xverify" Colon "all|remote|none", "Which classes to verify. Default: `remote`, those outside the JDK.",
             Vm |vm, v| vm.verify(v);
-        "-noverify", "The same as `-Xverify:none`.", Vm |vm, _| vm.verify(b"none");
-        "-verify -Xfuture", "The same as `-Xverify:all`.", Vm |vm, _| vm.options.verify = Verify::All;
+        "-noverify", "The same as `-Xverify:none`.", Launcher |l, _| l.pass_to_vm(b"-Xverify:none");
+        "-verify -Xfuture", "The same as `-Xverify:all`.", Launcher |l, _| l.pass_to_vm(b"-Xverify:all");
         "-Xshare:off", "The same as `--no-cache`.", Vm |vm, _| vm.options.no_cache = true;
         "-Xnoclassgc -noclassgc", "Never unload classes.", Vm |vm, _| vm.flag(b"-ClassUnloading");
         "-Xrs", "Leave the usual signals alone.", Vm |vm, _| vm.flag(b"+ReduceSignalUsage");

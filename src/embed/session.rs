@@ -45,6 +45,7 @@ unsafe fn unwind_instead_of_halting(
 ) -> u64 {
     // SAFETY: the method is static, and takes an int.
     let status = *EXIT_STATUS.get_or_init(|| unsafe { arguments.read() } as i32);
+    thread.run_exit_hooks();
     let _thrown = thread.throw_new("java/lang/Error", Error::Exited(status).to_string());
     0
 }

@@ -25,6 +25,7 @@ pub struct Launcher {
     /// The option being applied.
     pub current: Vec<u8>,
     mode: Option<Mode>,
+    has_class_path: bool,
 }
 
 impl CommandLine {
@@ -34,7 +35,7 @@ impl CommandLine {
             line: CommandLine::default(),
             arguments: Arguments::default(),
             current: Vec::new(),
-            mode: None,
+            mode: None, has_class_path: false,
         };
         if let Some(path) = host.variable("CLASSPATH") {
             launcher.class_path(path.as_bytes());
@@ -114,6 +115,9 @@ impl Launcher {
     }
 
     fn program(&mut self, name: OsString) {
+        if self.mode.is_none() && !self.has_class_path {
+            self.class_path(b".");
+        }
         let is_source = || name.as_bytes().ends_with(b".java") && std::path::Path::new(&name).exists();
         let main = match self.mode {
             Some(Mode::Jar) => {
@@ -140,6 +144,7 @@ impl Launcher {
     }
 
     pub fn class_path(&mut self, path: &[u8]) {
+        self.has_class_path = true;
         self.pass_to_vm(&[b"-Djava.class.path=", &*expand_wildcards(path)].concat());
     }
 

@@ -115,17 +115,19 @@ impl Heap {
     }
 
     fn find_room(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
-        let largest_young = self.shared.limits.largest_young.load(Relaxed);
+        let Shared { settings, memory, limits } = &self.shared;
+        let largest_young = limits.largest_young.load(Relaxed);
         if bytes > largest_young {
-            let used = self.shared.memory.old.used().checked_add(bytes)?;
-            let reserve = self.shared.limits.reserve.load(Relaxed);
-            return (used <= self.shared.limits.old_used.load(Relaxed))
-                .then(|| self.shared.memory.old.allocate(bytes, reserve))?;
+            let used = memory.old.used();
+            let is_lean = used < limits.old_lean.load(Relaxed);
+            let limit = if is_lean { settings.geometry.max.old } else { limits.old_used.load(Relaxed) };
+            let fits = used.saturating_add(bytes) <= limit;
+            return fits.then(|| memory.old.allocate(bytes, limits.reserve.load(Relaxed)))?;
         }
-        match self.shared.settings.config.use_tlab {
-            Some(false) => self.shared.memory.eden.allocate(bytes),
+        match settings.config.use_tlab {
+            Some(false) => memory.eden.allocate(bytes),
             // A buffer must not be able to hold an object that should be born old.
-            _ => self.shared.memory.eden.allocate_refilling(tlab, bytes, largest_young),
+            _ => memory.eden.allocate_refilling(tlab, bytes, largest_young),
         }
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Limits {
     pub largest_young: AtomicUsize,
     /// Objects are born old only while the old generation stays within this.
     pub old_used: AtomicUsize,
+    /// Below this, the old generation has too little garbage to collect before it grows for one object.
+    pub old_lean: AtomicUsize,
     /// The old generation's addresses that must stay free for promotion.
     pub reserve: AtomicUsize,
     /// While this is not zero, no large object moves.
@@ -53,6 +55,8 @@ pub(crate) struct Collector {
     pub(super) born: Instant,
     /// When the last collection ended, in milliseconds since `born`.
     pub soft_clock: i64,
+    /// `soft_clock` when the last background cycle began.
+    pub(super) cycle_clock: i64,
 }
 
 impl Collector {
@@ -68,6 +72,7 @@ impl Collector {
             cycles: 0,
             born: Instant::now(),
             soft_clock: 0,
+            cycle_clock: 0,
         }
     }
 
@@ -120,6 +125,7 @@ impl Collector {
             _ if OldPolicy::prefers_background(settings, memory.old.small_used()) => self.old.cycle_start(),
             _ => self.old.capacity(),
         };
+        limits.old_lean.store(if settings.config.stress { 0 } else { self.old.lean_size() }, Relaxed);
         limits.old_used.store(old_limit.min(settings.geometry.max.old), Relaxed);
     }
 

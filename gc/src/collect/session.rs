@@ -11,7 +11,7 @@ use super::references::Clearing;
 use super::verify::verify;
 use super::young::{self, Plan};
 use crate::policy::OldPolicy;
-use crate::{Cause, Collection, CollectionKind, Cycle, Outcome, Request, Roots};
+use crate::{Cause, Collection, CollectionKind, Cycle, Outcome, Request, Roots, os};
 
 /// Under stress, one collection in this many is a full one.
 const STRESS_FULL_PERIOD: u64 = 23;
@@ -149,7 +149,29 @@ impl<'a> Session<'a> {
             cycle.report.pause += cycle_work_start.elapsed();
             self.state.old.cover(settings, memory.old.used());
         }
+        self.prepare_for_promotion(survival.promoted);
         self.end(collection);
+    }
+
+    /// Has another thread take the page faults of a growing old generation, which would otherwise be
+    /// most of the next pause.
+    fn prepare_for_promotion(&self, promoted: usize) {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
+        let bytes = (2 * promoted).min(old.small_used() / 8).min(old.gap() / 8).next_multiple_of(HUGE_PAGE);
+        if bytes == 0
+            || !OldPolicy::prefers_background(settings, old.small_used())
+            || settings.parallel_threads() == 1
+        {
+            return;
+        }
+        let fresh = old.extend_ahead(bytes);
+        if !fresh.is_empty() {
+            // Piece by piece, since a call holds up every change to the process's mappings.
+            let pieces =
+                fresh.clone().step_by(HUGE_PAGE).map(move |start| start..fresh.end.min(start + HUGE_PAGE));
+            let _detached = super::worker_thread().spawn(move || pieces.for_each(os::populate));
+        }
     }
 
     /// Why a background cycle should begin now, if it should.
@@ -170,7 +192,11 @@ impl<'a> Session<'a> {
         let report = Cycle { id, cause, start: Instant::now(), total: none, pause: none, live: 0, freed: 0 };
         let threads =
             if self.heap.settings.config.stress { 0 } else { self.heap.settings.concurrent_threads() };
-        let clearing = self.soft_policy();
+        // In a tight heap, soft references unused since the last cycle began go before they force a full pause.
+        let is_tight = self.heap.memory.old.used() > self.heap.settings.geometry.max.old / 4 * 3;
+        let previous_start = std::mem::replace(&mut self.state.cycle_clock, self.state.soft_clock);
+        let clearing =
+            Clearing::SoftBefore(self.soft_cutoff().max(if is_tight { previous_start } else { i64::MIN }));
         let cycle = BackgroundCycle::begin(&self.heap.memory, self.roots, clearing, threads, report);
         cycle.start_threads(&self.state.gate, &mut self.pause, &self.heap.memory.old, 0);
         self.state.cycle = Some(cycle);
@@ -224,7 +250,7 @@ impl<'a> Session<'a> {
         if let Some(cycle) = self.state.cycle.take() {
             cycle.abandon(&memory.old);
         }
-        let clearing = if clear_soft { Clearing::ALL } else { self.soft_policy() };
+        let clearing = if clear_soft { Clearing::ALL } else { Clearing::SoftBefore(self.soft_cutoff()) };
         let is_pinned = target == Target::CompactAll && self.heap.limits.pins.load(Relaxed) > 0;
         let target = if is_pinned { Target::Compact } else { target };
         let report = full::collect(memory, &mut self.state.promoters, self.roots, clearing, target);
@@ -258,11 +284,11 @@ impl<'a> Session<'a> {
     }
 
     /// As on HotSpot, a soft reference may go unused for a time that grows with the free memory.
-    fn soft_policy(&self) -> Clearing {
+    fn soft_cutoff(&self) -> i64 {
         let free_megabytes = self.heap.settings.geometry.usable().saturating_sub(self.state.old.live()) >> 20;
         let grace = free_megabytes
             .saturating_mul(self.heap.settings.config.soft_ref_lru_policy_ms_per_mb.unwrap_or(1000));
-        Clearing::SoftBefore(self.state.soft_clock.saturating_sub_unsigned(grace as u64))
+        self.state.soft_clock.saturating_sub_unsigned(grace as u64)
     }
 
     fn begin(&mut self, kind: CollectionKind, cause: Cause) -> Collection {

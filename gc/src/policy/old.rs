@@ -50,6 +50,11 @@ impl OldPolicy {
         self.live
     }
 
+    /// Up to this occupancy, a collection can find little that the last one did not.
+    pub fn lean_size(&self) -> usize {
+        self.live + SMALLEST_HEADROOM / 2
+    }
+
     /// Whether a full collection would exceed the pause goal, so that background cycles should be used.
     pub fn prefers_background(settings: &Settings, small_used: usize) -> bool {
         !settings.config.serial

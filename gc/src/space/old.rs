@@ -90,6 +90,11 @@ impl OldSpace {
         Some(found)
     }
 
+    /// Makes regions ready for `bytes` of promotion, and returns those whose pages are still to come.
+    pub fn extend_ahead(&self, bytes: usize) -> Range<usize> {
+        self.regions.locked().extend_ahead(bytes)
+    }
+
     pub fn large_object_at(&self, address: usize) -> Option<Ref> {
         self.large.locked().object_at(address)
     }

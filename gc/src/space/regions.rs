@@ -73,14 +73,29 @@ impl Regions {
     }
 
     pub fn take_empty(&mut self) -> Range<usize> {
-        let start = self.free.pop_first().or_else(|| self.released.pop_first()).unwrap_or_else(|| {
-            if self.end == OLD.start + SMALL_PAGES {
-                os::prefer_huge_pages(self.end..OLD.end - SMALL_PAGES);
-            }
-            self.end += REGION_SIZE;
-            self.end - REGION_SIZE
-        });
+        let start =
+            self.free.pop_first().or_else(|| self.released.pop_first()).unwrap_or_else(|| self.extend());
         start..start + REGION_SIZE
+    }
+
+    fn extend(&mut self) -> usize {
+        if self.end == OLD.start + SMALL_PAGES {
+            os::prefer_huge_pages(self.end..OLD.end - SMALL_PAGES);
+        }
+        self.end += REGION_SIZE;
+        self.end - REGION_SIZE
+    }
+
+    /// If the next `bytes` will need new regions, adds them now and returns where they are.
+    pub fn extend_ahead(&mut self, bytes: usize) -> Range<usize> {
+        let start = self.end;
+        if self.recyclable.is_empty() && self.unswept.is_empty() && self.released.is_empty() {
+            while self.free.len() * REGION_SIZE < bytes {
+                let region = self.extend();
+                self.free.insert(region);
+            }
+        }
+        start..self.end
     }
 
     /// Queues every region in use for sweeping. Allocators must have dropped their holes.

@@ -166,7 +166,10 @@ pub fn is_method_name(name: &[u8]) -> bool {
 
 /// Whether `name` is the internal name of a class or interface (not of an array).
 pub fn is_class_name(name: &[u8]) -> bool {
-    name.split(|&byte| byte == b'/').all(is_field_name)
+    // Without early exits these loops are vectorised.
+    let has_illegal = name.iter().fold(false, |found, &byte| found | matches!(byte, b'.' | b';' | b'['));
+    let has_gap = || name.iter().zip(&name[1..]).fold(false, |found, pair| found | (pair == (&b'/', &b'/')));
+    !matches!(name, [] | [b'/', ..] | [.., b'/']) && !has_illegal && !has_gap()
 }
 
 pub fn is_field_descriptor(descriptor: &[u8]) -> bool {

@@ -17,6 +17,7 @@ pub mod mutf8;
 mod parser;
 mod pool;
 mod read;
+pub mod verifier;
 
 pub use access::Access;
 pub use attributes::Attributes;
@@ -24,5 +25,6 @@ pub use bytecode::{Instruction, Kind};
 pub use code::{Code, Handler};
 pub use descriptor::BasicType;
 pub use error::FormatError;
+pub use format::Rules;
 pub use parser::{ClassFile, Member};
 pub use pool::{Constant, ConstantPool, MemberKind, MemberRef};

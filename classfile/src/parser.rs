@@ -3,6 +3,7 @@
 use nom::Parser;
 
 use crate::error::{malformed, require};
+use crate::format::since;
 use crate::pool::tag;
 use crate::read::{rows, sized, table, take, u1, u2, u4};
 use crate::{Access, Attributes, Constant, ConstantPool, FormatError};
@@ -82,6 +83,16 @@ impl<'a> ClassFile<'a> {
     #[inline]
     pub fn pool(&self) -> ConstantPool<'_> {
         ConstantPool::new(self.bytes, &self.pool_offsets)
+    }
+
+    /// The flags of a method as the VM uses them. Those of a class initialiser are mostly ignored,
+    /// and before Java 7 it is static whatever they say.
+    pub fn method_access(&self, method: &Member) -> Access {
+        match self.pool().utf8(method.name) {
+            Some(b"<clinit>") if self.major_version < since::JAVA_7 => Access::STATIC,
+            Some(b"<clinit>") => method.access & (Access::STATIC | Access::STRICT),
+            _ => method.access,
+        }
     }
 
     /// The internal name of the class.

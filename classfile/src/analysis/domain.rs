@@ -3,8 +3,6 @@
 //! The transfer function itself keeps kinds apart. A domain only adds what it knows of references,
 //! so every hook has a default that knows nothing.
 
-#![allow(dead_code, reason = "only a domain of full types reads the operands of the hooks")]
-
 use super::{Fault, Frame, Kind};
 use crate::BasicType;
 use crate::bytecode::{Instruction, InvokeKind};
@@ -68,7 +66,12 @@ pub(crate) trait Domain<'a> {
 
     /// Called before each instruction is applied.
     #[inline]
-    fn begin(&mut self, _bci: u32, _instruction: &Instruction<'a>) -> Result<(), Self::Error> {
+    fn begin(
+        &mut self,
+        _frame: &mut Frame<Self::Slot>,
+        _bci: u32,
+        _instruction: &Instruction<'a>,
+    ) -> Result<(), Self::Error> {
         Ok(())
     }
 

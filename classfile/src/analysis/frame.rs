@@ -18,7 +18,7 @@ pub struct Frame<T = Kind> {
     top: usize,
     /// In a constructor, whether some path has not yet called another constructor on `this`.
     pub(crate) this_uninitialised: bool,
-    /// Changes whenever anything but the stack does, so that work on equal frames can be skipped.
+    /// Changes whenever the locals do, so that work on equal frames can be skipped.
     pub(crate) version: u64,
     /// The subroutines that every path to here is inside, outermost first.
     pub(super) active: Vec<Activation>,
@@ -27,9 +27,7 @@ pub struct Frame<T = Kind> {
 impl<T: Slot> Frame<T> {
     pub(crate) fn new(code: &Code) -> Self {
         let locals = usize::from(code.max_locals);
-        // A handler needs a slot for its exception even where `max_stack` says 0.
-        let stack = usize::from(code.max_stack).max(code.handlers().len().min(1));
-        let slots = smallvec![T::of(Kind::Unusable); locals + stack];
+        let slots = smallvec![T::of(Kind::Unusable); locals + usize::from(code.max_stack)];
         Self { slots, locals, top: locals, this_uninitialised: false, version: 0, active: Vec::new() }
     }
 
@@ -118,6 +116,17 @@ impl<T: Slot> Frame<T> {
         self.version += u64::from(old != value || !self.active.is_empty());
         for activation in &mut self.active {
             activation.written.insert(index);
+        }
+    }
+
+    /// Puts `value` in every slot that `selects` accepts.
+    pub(crate) fn replace(&mut self, selects: impl Fn(T) -> bool, value: T) {
+        for index in 0..self.top {
+            match selects(self.slots[index]) {
+                true if index < self.locals => self.set_local(index, value),
+                true => self.slots[index] = value,
+                false => {}
+            }
         }
     }
 

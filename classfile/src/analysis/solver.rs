@@ -128,6 +128,9 @@ impl<'a, D: Domain<'a>> Solver<'_, 'a, D> {
     fn flow_to_handlers(&mut self, block: usize, frame: &Frame<D::Slot>) -> Result<(), D::Error> {
         let graph = self.graph;
         for handler in graph.handlers(block) {
+            if graph.code.max_stack == 0 {
+                return Err(Fault::Overflow.into());
+            }
             let exception = self.domain.reference(Source::Caught(handler.catch_type))?;
             self.flow(graph.block_at(handler.handler.into()), frame, &[exception])?;
         }

@@ -39,7 +39,7 @@ impl<'a, D: Domain<'a>> Transfer<'_, 'a, D> {
     #[inline]
     pub fn apply(&mut self, bci: u32, instruction: &Instruction<'a>) -> Result<(), D::Error> {
         use Instruction as I;
-        self.domain.begin(bci, instruction)?;
+        self.domain.begin(self.frame, bci, instruction)?;
         match *instruction {
             I::Nop | I::Goto(_) => Ok(()),
             I::Null => self.push(Kind::Reference),

@@ -1,10 +1,9 @@
 //! Which class-file versions a JDK accepts.
 
+use super::since;
 use crate::FormatError;
 
 const OLDEST: u16 = 45;
-/// From Java 12 on, the minor version only says whether preview features are used.
-const FIRST_WITH_PREVIEW: u16 = 56;
 const PREVIEW_MINOR: u16 = u16::MAX;
 
 pub(super) fn check(major: u16, minor: u16, jdk_feature: u32, preview: bool) -> Result<(), FormatError> {
@@ -18,7 +17,7 @@ pub(super) fn check(major: u16, minor: u16, jdk_feature: u32, preview: bool) -> 
              Java Runtime only recognizes class file versions up to {newest}.0"
         );
         FormatError::around("", tail)
-    } else if major < FIRST_WITH_PREVIEW || minor == 0 {
+    } else if major < since::JAVA_12 || minor == 0 {
         return Ok(());
     } else if minor != PREVIEW_MINOR {
         FormatError::around(

@@ -1,6 +1,6 @@
 # ONLY=<part of a name> narrows test-all, record and bench.
 RJVM = target/release/rjvm
-TEST = cargo test --locked --release
+TEST = cargo test --locked --release --workspace
 
 .PHONY: build run test test-all lint record bench dist docs setup jdks
 
@@ -23,7 +23,7 @@ test-all: jdks
 lint:
 	scripts/setup shellcheck=shellcheck
 	cargo fmt --all --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/* tests/launcher/programs/build.sh
 
 # Writes HotSpot's results beside the fixtures.
@@ -33,7 +33,8 @@ record: jdks
 bench: setup
 	cargo bench --locked --bench compare -- $(ONLY)
 
-dist: build
+dist: setup
+	cargo build --locked --release --workspace
 	scripts/dist $(RJVM) target/release/libjvm.so target/dist
 
 # Rewrites docs/options.md from the option tables.

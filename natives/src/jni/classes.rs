@@ -36,6 +36,14 @@ pub extern "C" fn find_class(env: Env, name: Text) -> JObject {
     })
 }
 
+/// How the JDK's own launcher finds its helper. An absent class is null, with no exception.
+pub extern "C" fn find_boot_class(env: Env, name: Text) -> JObject {
+    env.enter(|thread| {
+        let name = Symbol::new(name.get().unwrap_or_default());
+        Ok(thread.find_class(thread.vm().boot_loader(), name)?.map(|class| class.mirror()))
+    })
+}
+
 /// The loader of the native method that is running, or of the class whose library is being loaded.
 /// Without either, it is the system class loader.
 fn context_loader(thread: &Thread) -> JResult<&'static Loader> {

@@ -6,7 +6,7 @@
 mod arrays;
 mod buffers;
 mod calls;
-mod classes;
+pub mod classes;
 pub(crate) mod env;
 mod exceptions;
 mod fields;

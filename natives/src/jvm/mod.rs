@@ -15,7 +15,7 @@ pub use unsupported::add_unsupported;
 
 use crate::abi::variadic;
 use crate::addresses;
-use crate::jni::invocation;
+use crate::jni::{classes, invocation};
 
 macro_rules! by_name {
     ($($name:ident => $function:expr,)*) => { [$(stringify!($name)),*].into_iter().zip(addresses![$($function),*]) };
@@ -26,6 +26,7 @@ pub fn exports() -> Vec<(&'static str, usize)> {
     let functions = by_name! {
         JNI_GetCreatedJavaVMs => invocation::get_created_java_vms,
         JVM_ActiveProcessorCount => system::active_processor_count,
+        JVM_FindClassFromBootLoader => classes::find_boot_class,
         JVM_FindLibraryEntry => libraries::find_library_entry,
         JVM_FindSignal => system::find_signal,
         JVM_GetManagement => system::get_management,

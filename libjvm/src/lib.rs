@@ -1,0 +1,130 @@
+//! `libjvm.so`: the three functions through which a C host creates and finds the VM.
+
+#![allow(non_snake_case)]
+
+use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVM, JavaVMInitArgs, jint, jsize};
+use rjvm_classpath::Jdk;
+use rjvm_options::{OptionError, Options, Process};
+use rjvm_runtime::{NativeStack, Vm};
+
+/// Set once a boot has begun, which cannot be repeated even if it fails.
+static CLAIMED: AtomicBool = AtomicBool::new(false);
+static CREATED: OnceLock<&Vm> = OnceLock::new();
+
+/// Creates the VM, and attaches the calling thread as "main".
+///
+/// # Safety
+/// The pointers are as the JNI specification describes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn JNI_CreateJavaVM(
+    vm: *mut *mut JavaVM,
+    env: *mut *mut c_void,
+    arguments: &JavaVMInitArgs,
+) -> jint {
+    if !is_supported(arguments.version) {
+        return JNI_EVERSION;
+    }
+    // SAFETY: the caller's promise.
+    let (jdk, options) = match configure(unsafe { option_strings(arguments) }) {
+        Ok(configuration) => configuration,
+        Err(error) => {
+            eprintln!("{error}");
+            return if error.is::<OptionError>() { JNI_EINVAL } else { JNI_ERR };
+        }
+    };
+    if CLAIMED.swap(true, Ordering::AcqRel) {
+        return JNI_EEXIST;
+    }
+    match rjvm::machine::start(options, jdk, NativeStack::of_current_thread()) {
+        Ok(thread) => {
+            thread.leave_vm();
+            CREATED.get_or_init(|| thread.vm());
+            // SAFETY: the caller's promise.
+            unsafe {
+                (*vm, *env) =
+                    (rjvm_natives::java_vm(thread.vm()).cast(), rjvm_natives::jni_env(thread).cast())
+            };
+            JNI_OK
+        }
+        Err(error) => {
+            rjvm::launcher::report(&error.into());
+            JNI_ERR
+        }
+    }
+}
+
+/// Reports whether the version in `arguments` is supported.
+#[unsafe(no_mangle)]
+pub extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: &mut JavaVMInitArgs) -> jint {
+    // The JDK's own launcher still asks about version 1.1, whose structure has other fields.
+    if is_supported(arguments.version) { JNI_OK } else { JNI_ERR }
+}
+
+/// Lists the process's VM, if it has been created.
+///
+/// # Safety
+/// `vms` has room for `capacity` pointers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn JNI_GetCreatedJavaVMs(
+    vms: *mut *mut JavaVM,
+    capacity: jsize,
+    count: Option<&mut jsize>,
+) -> jint {
+    let created = CREATED.get();
+    if let Some(vm) = created.filter(|_| capacity > 0) {
+        // SAFETY: the caller's promise.
+        unsafe { *vms = rjvm_natives::java_vm(vm).cast() };
+    }
+    if let Some(count) = count {
+        *count = created.is_some().into();
+    }
+    JNI_OK
+}
+
+fn is_supported(version: jint) -> bool {
+    (jni_sys::JNI_VERSION_1_2..=jni_sys::JNI_VERSION_24).contains(&version)
+}
+
+/// # Safety
+/// `arguments` points to as many options as it says, each with a C string.
+unsafe fn option_strings(arguments: &JavaVMInitArgs) -> Vec<OsString> {
+    // SAFETY: the caller's promise.
+    let strings = (0..arguments.nOptions.max(0) as usize)
+        .map(|i| unsafe { CStr::from_ptr((*arguments.options.add(i)).optionString) });
+    // These name hooks for HotSpot's own output and exit, which are never called.
+    let strings =
+        strings.map(CStr::to_bytes).filter(|option| !matches!(*option, b"vfprintf" | b"exit" | b"abort"));
+    let lenient = arguments.ignoreUnrecognized.then_some(&b"-XX:+IgnoreUnrecognizedVMOptions"[..]);
+    strings.chain(lenient).map(|option| OsStr::from_bytes(option).to_owned()).collect()
+}
+
+/// The JDK is `-Djava.home`, else the one that holds this library or the host, else found as usual.
+fn configure(options: Vec<OsString>) -> anyhow::Result<(Jdk, Options)> {
+    let given = options.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
+    let home = given.map(|home| PathBuf::from(OsStr::from_bytes(home)));
+    let home = home
+        .or_else(|| home_above(&own_path()?, 3))
+        .or_else(|| home_above(&std::env::current_exe().ok()?, 2));
+    let jdk = Jdk::find(home.as_deref())?;
+    let options = Options::parse(&options, jdk.feature, &mut Process)?;
+    Ok((jdk, options))
+}
+
+fn home_above(file: &Path, levels: usize) -> Option<PathBuf> {
+    file.ancestors().nth(levels).filter(|home| home.join("lib/modules").is_file()).map(Path::to_owned)
+}
+
+fn own_path() -> Option<PathBuf> {
+    // SAFETY: all zeroes is a valid `Dl_info`. On success its name is a C string that outlives this library.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(own_path as *const c_void, &mut found) != 0)
+            .then(|| OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into())
+    }
+}

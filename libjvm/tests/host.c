@@ -1,0 +1,44 @@
+/* A C host: creates the VM, calls it from two threads, and destroys it. */
+#include <jni.h>
+#include <pthread.h>
+#include <stdio.h>
+
+static JavaVM *vm;
+
+static void print_property(JNIEnv *env, const char *key) {
+    jclass system = (*env)->FindClass(env, "java/lang/System");
+    jmethodID get = (*env)->GetStaticMethodID(env, system, "getProperty", "(Ljava/lang/String;)Ljava/lang/String;");
+    jstring value = (*env)->CallStaticObjectMethod(env, system, get, (*env)->NewStringUTF(env, key));
+    const char *text = (*env)->GetStringUTFChars(env, value, NULL);
+    printf("%s=%s\n", key, text);
+    (*env)->ReleaseStringUTFChars(env, value, text);
+}
+
+static void *second_thread(void *unused) {
+    JNIEnv *env;
+    (*vm)->AttachCurrentThread(vm, (void **)&env, NULL);
+    print_property(env, "colour");
+    (*vm)->DetachCurrentThread(vm);
+    return unused;
+}
+
+int main(void) {
+    JavaVMOption options[] = {{"-Dcolour=red", NULL}, {"-Xmx32m", NULL}, {"-Xunknown", NULL}};
+    JavaVMInitArgs arguments = {JNI_VERSION_1_8, 3, options, JNI_FALSE};
+    JNIEnv *env;
+    JavaVM *listed = NULL;
+    jsize count;
+    pthread_t thread;
+
+    printf("with an unknown option: %d\n", JNI_CreateJavaVM(&vm, (void **)&env, &arguments));
+    arguments.ignoreUnrecognized = JNI_TRUE;
+    printf("ignoring it: %d\n", JNI_CreateJavaVM(&vm, (void **)&env, &arguments));
+    JNI_GetCreatedJavaVMs(&listed, 1, &count);
+    printf("listed: %d %d\n", count, listed == vm);
+    print_property(env, "java.vm.name");
+    pthread_create(&thread, NULL, second_thread, NULL);
+    pthread_join(thread, NULL);
+    printf("a second VM: %d\n", JNI_CreateJavaVM(&listed, (void **)&env, &arguments));
+    printf("destroyed: %d\n", (*vm)->DestroyJavaVM(vm));
+    return 0;
+}

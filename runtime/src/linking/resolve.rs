@@ -57,11 +57,11 @@ impl Class {
 
     /// The signature-polymorphic method of that name, whatever the call's descriptor.
     fn polymorphic_method(&'static self, name: Symbol) -> Option<&'static Method> {
-        let is_handle =
-            |class: &&Class| class.is(KnownClass::MethodHandle) || class.is(KnownClass::VarHandle);
-        let holder = self.ancestry().find(is_handle)?;
-        holder
-            .methods
+        // Not in subclasses, which have ordinary methods of the same names.
+        if !self.is(KnownClass::MethodHandle) && !self.is(KnownClass::VarHandle) {
+            return None;
+        }
+        self.methods
             .iter()
             .find(|method| method.name == name && method.traits.contains(MethodTraits::SIGNATURE_POLYMORPHIC))
     }

@@ -6,11 +6,16 @@
 
 mod abi;
 mod builtin;
+mod by_name;
+mod foreign;
 mod image;
 mod jni;
 mod jvm;
 mod library;
+mod management;
 mod signals;
+mod threads;
+pub mod tools;
 
 use std::ffi::c_void;
 
@@ -19,6 +24,8 @@ use rjvm_runtime::{JResult, Method, NativeBinding, Natives, Thread, Vm};
 pub use jni::invocation::{java_vm, jni_env};
 pub use jvm::properties::vm_properties;
 pub use library::platform_string;
+pub use signals::report_crashes;
+pub use threads::thread_dump;
 
 /// The natives of the process's one VM.
 pub struct JdkNatives;

@@ -1,10 +1,11 @@
 //! The virtual machine, of which a process has one.
 
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Instant, SystemTime};
 
 use rjvm_classpath::{JImage, Jdk};
 use rjvm_gc::{Heap, HeapError};
-use rjvm_options::{Log, Options};
+use rjvm_options::{Flag, Flags, Log, OptionError, Options};
 
 use crate::execution::Bindings;
 use crate::exit::ExitHooks;
@@ -13,7 +14,7 @@ use crate::loading::BootClassPath;
 use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
-use crate::thread::Threads;
+use crate::thread::{Threads, lock};
 use crate::{Engine, Loader, NativeStack, Natives, Thread};
 
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +44,8 @@ pub struct Vm {
     pub monitors: Monitors,
     pub started: Instant,
     pub start_time: SystemTime,
+    /// A copy of the flags, made when management first asks for one.
+    current_flags: OnceLock<Mutex<Flags>>,
     pub(crate) bindings: Bindings,
     pub(crate) exit_hooks: ExitHooks,
     pub(crate) boot_class_path: BootClassPath,
@@ -70,6 +73,7 @@ impl Vm {
             natives,
             threads: Threads::default(),
             monitors: Monitors::default(),
+            current_flags: OnceLock::new(),
             bindings: Bindings::default(),
             exit_hooks: ExitHooks::default(),
             boot_class_path: BootClassPath::new(&options),
@@ -85,6 +89,28 @@ impl Vm {
             .ok_or_else(|| BootError::Setup("no memory for the main thread's stack".into()))?;
         main.boot_jdk()?;
         Ok(main)
+    }
+
+    /// The flags with the changes that management has made. Manageable flags are read from here.
+    pub fn current_flags(&self) -> MutexGuard<'_, Flags> {
+        lock(self.current_flags.get_or_init(|| Mutex::new(self.options.flags.clone())))
+    }
+
+    /// Sets a manageable flag.
+    pub fn change_flag(&self, name: &str, value: &str) -> Result<(), OptionError> {
+        let flag = Flag::named(name).filter(|flag| flag.manageable);
+        let flag =
+            flag.ok_or_else(|| OptionError::Invalid(format!("only 'writeable' flags can be set: {name}")))?;
+        let mut flags = self.current_flags();
+        let mut changed = flags.clone();
+        flag.set(&mut changed, value)?;
+        let (least, most) = (changed.min_heap_free_ratio, changed.max_heap_free_ratio);
+        if least > most {
+            return Err(OptionError::Invalid(format!("{name} error: value violates its flag's constraint.")));
+        }
+        self.heap.set_free_ratios(least as usize, most as usize);
+        *flags = changed;
+        Ok(())
     }
 
     pub fn boot_loader(&self) -> &'static Loader {

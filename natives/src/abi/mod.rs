@@ -2,12 +2,14 @@
 //! that another processor needs only another version of this folder.
 
 mod call;
+mod callback;
 mod numbered;
 mod variadic;
 
 use rjvm_classfile::BasicType;
 
-pub use call::Arguments;
+pub use call::{Arguments, Registers};
+pub use callback::{free_callback, new_callback};
 pub(crate) use numbered::numbered_entries;
 pub use numbered::{NUMBERED_ENTRIES, numbered_entry};
 pub use variadic::VaList;

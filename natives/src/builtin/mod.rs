@@ -6,7 +6,7 @@
 pub(crate) mod adapter;
 mod invoke;
 pub(crate) mod lang;
-mod misc;
+pub(crate) mod misc;
 pub(crate) mod reflect;
 
 use rjvm_runtime::{Method, NativeFunction};
@@ -30,6 +30,8 @@ const TABLES: &[fn(&Method) -> Option<NativeFunction>] = &[
     reflect::constant_pool::find,
     misc::vm::find,
     registration::find,
+    crate::management::find,
+    crate::foreign::find,
 ];
 
 /// The function of a native method of the JDK, if the VM has its own.

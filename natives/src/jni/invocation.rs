@@ -26,7 +26,7 @@ static JAVA_VM: OnceLock<JavaVm> = OnceLock::new();
 pub fn java_vm(vm: &'static Vm) -> *mut c_void {
     let java_vm = JAVA_VM.get_or_init(|| {
         let [destroy, attach, detach, get_env, attach_daemon] =
-            addresses![destroy, attach::<false>, detach, get_env, attach::<true>];
+            addresses![destroy, attach::<false>, detach_current, get_env, attach::<true>];
         JavaVm {
             functions: Box::leak(Box::new([0, 0, 0, destroy, attach, detach, get_env, attach_daemon])),
             vm,
@@ -96,7 +96,7 @@ extern "C" fn attach<const DAEMON: bool>(
 }
 
 /// Attaches the calling thread unless it is attached, and leaves it outside the VM.
-fn attach_current(
+pub fn attach_current(
     vm: &'static Vm,
     daemon: bool,
     name: Option<&str>,
@@ -115,7 +115,8 @@ fn attach_current(
     Ok(thread)
 }
 
-extern "C" fn detach(_: &JavaVm) -> i32 {
+/// Fails on a thread that has Java frames.
+pub extern "C" fn detach_current() -> i32 {
     let Some(thread) = Thread::attached() else { return JNI_OK };
     thread.enter_vm();
     if thread.find_frame(|_| true).is_some() {
@@ -131,7 +132,7 @@ extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
     match attach_current(java_vm.vm, false, Some("DestroyJavaVM"), JObject::NULL) {
         Ok(thread) => {
             thread.in_vm(|| thread.shut_down());
-            detach(java_vm)
+            detach_current()
         }
         Err(status) => status,
     }

@@ -15,10 +15,24 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib
 const DEBIAN_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
                                    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/lib:/usr/lib";
 
+const VM_NAME: &str = "rjvm 64-Bit Server VM";
+
+fn vm_version(vm: &Vm) -> String {
+    format!("{}+rjvm-{}", vm.jdk.version, env!("CARGO_PKG_VERSION"))
+}
+
+fn vm_mode(vm: &Vm) -> &'static str {
+    if vm.options.interpret_only { "interpreted mode" } else { "mixed mode" }
+}
+
+/// The VM's name, version and mode, as reports begin with them.
+pub fn vm_description(vm: &Vm) -> String {
+    format!("{VM_NAME} ({} {})", vm_version(vm), vm_mode(vm))
+}
+
 /// Every property that does not come from libjava. Of two with one key, the later counts.
 pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
     let options = &vm.options;
-    let mode = if options.interpret_only { "interpreted mode" } else { "mixed mode" };
     let defaults: [(&str, OsString); _] = [
         ("java.home", vm.jdk.home.clone().into()),
         ("java.class.path", "".into()),
@@ -28,10 +42,10 @@ pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
         ("java.vm.specification.version", vm.jdk.feature.to_string().into()),
-        ("java.vm.name", "rjvm 64-Bit Server VM".into()),
+        ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "rjvm".into()),
-        ("java.vm.version", format!("{}+rjvm-{}", vm.jdk.version, env!("CARGO_PKG_VERSION")).into()),
-        ("java.vm.info", mode.into()),
+        ("java.vm.version", vm_version(vm).into()),
+        ("java.vm.info", vm_mode(vm).into()),
     ];
     let compiler =
         (!options.interpret_only).then(|| ("sun.management.compiler", "rjvm optimising compiler".into()));

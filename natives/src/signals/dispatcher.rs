@@ -4,16 +4,20 @@
 //! while it waits, and joins the VM only when the first signal comes.
 
 use std::ffi::c_int;
+use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use rjvm_runtime::thread::Event;
 use rjvm_runtime::{JResult, NativeStack, Thread, Vm, args};
 
-use crate::addresses;
 use crate::jni::describe_pending;
+use crate::{addresses, thread_dump, tools};
 
 const STACK_SIZE: usize = 1 << 20;
+/// A program that ends sooner is spared the file through which `jps` would list it.
+const ANNOUNCE_AFTER: Duration = Duration::from_millis(250);
 
 /// How often each signal has come and not yet been dispatched.
 static PENDING: [AtomicU32; 64] = [const { AtomicU32::new(0) }; 64];
@@ -51,6 +55,10 @@ fn next_signal() -> c_int {
 }
 
 fn serve(vm: &'static Vm) {
+    ARRIVAL.wait(Some(ANNOUNCE_AFTER));
+    if let Some(tools) = tools::installed() {
+        tools.announce(vm);
+    }
     let mut signal = next_signal();
     let Some(thread) = Thread::attach(vm, NativeStack::of_current_thread(), true) else {
         // Without memory for a stack no hook can run, but the signal should still end the process.
@@ -68,6 +76,14 @@ fn serve(vm: &'static Vm) {
 }
 
 fn dispatch(thread: &Thread, signal: c_int) -> JResult<()> {
+    if signal == libc::SIGQUIT {
+        if !tools::installed().is_some_and(|tools| tools.accept_attachment(thread)) {
+            let dump = thread_dump(thread, false);
+            // There is nobody to tell if standard output is closed.
+            _ = thread.in_native(|| std::io::stdout().write_all(dump.as_bytes()));
+        }
+        return Ok(());
+    }
     thread
         .call_static(thread.boot_class("jdk/internal/misc/Signal")?, "dispatch", "(I)V", args![signal])
         .map(drop)

@@ -1,12 +1,16 @@
 //! Signals that Java code handles, through `jdk.internal.misc.Signal`.
 
+mod crash;
 mod dispatcher;
 
 use std::ffi::c_int;
+use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use libc::{SIG_DFL, SIG_IGN};
 use rjvm_runtime::Vm;
+
+pub use crash::report_crashes;
 
 use crate::addresses;
 
@@ -30,6 +34,10 @@ pub fn number(name: &[u8]) -> Option<c_int> {
         _ => name,
     };
     NAMES.split(' ').zip(1..).find(|(known, _)| known.as_bytes() == name).map(|(_, number)| number)
+}
+
+fn name(signal: c_int) -> &'static str {
+    NAMES.split(' ').nth(signal as usize - 1).unwrap_or_default()
 }
 
 pub fn requested() -> impl Iterator<Item = c_int> {
@@ -59,6 +67,9 @@ pub fn register(vm: &'static Vm, signal: c_int, handler: usize) -> Option<usize>
         if vm.options.flags.reduce_signal_usage {
             return None;
         }
+        // The boot asks for these as soon as Java code can handle a signal, and so print a thread dump.
+        static THREAD_DUMPS: Once = Once::new();
+        THREAD_DUMPS.call_once(|| _ = exchange_handler(libc::SIGQUIT, dispatcher::start(vm)));
         // `nohup` and shells ignore these on purpose.
         if exchange_handler(signal, None) == Some(SIG_IGN) {
             return Some(SIG_IGN);

@@ -50,6 +50,11 @@ pub trait Engine: Send + Sync {
     /// These classes are about to be freed. The world is stopped.
     fn classes_unloading(&self, _classes: &[&'static Class]) {}
 
+    /// The time spent on compiling so far.
+    fn compilation_time(&self) -> std::time::Duration {
+        std::time::Duration::ZERO
+    }
+
     /// A `CallSite` has a new target.
     fn call_site_changed(&self, _thread: &Thread, _site: Obj) {}
 }

@@ -246,6 +246,12 @@ known! {
         FRAME_NAME: Obj = "name",
         FRAME_TYPE: Obj = "type",
     }
+    OwnableSynchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        SYNCHRONIZER_OWNER: Obj = "exclusiveOwnerThread",
+    }
+    NativeEntryPoint = "jdk/internal/foreign/abi/NativeEntryPoint" {
+        ENTRY_POINT_STUB: i64 = "downcallStubAddress",
+    }
     DirectBuffer = "sun/nio/ch/DirectBuffer" {}
     Buffer = "java/nio/Buffer" {
         BUFFER_ADDRESS: i64 = "address",

@@ -58,7 +58,7 @@ impl Thread {
     pub fn with_status<T>(&self, status: ThreadStatus, body: impl FnOnce() -> T) -> T {
         let show = |status| self.platform_object().map(|object| self.set_status_of(object, status));
         show(status);
-        let result = body();
+        let result = self.account_wait(status, body);
         show(ThreadStatus::Runnable);
         result
     }

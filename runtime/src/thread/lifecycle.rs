@@ -138,6 +138,8 @@ impl Thread {
         self.own_roots().iter().for_each(|slot| slot.set(Ref::NULL));
         self.handles.release_all();
         self.jni_locals.leave_native(Default::default());
+        self.waits.take();
+        self.allocated_by_others.set(self.tlab.allocated_bytes());
         self.permit.try_take();
     }
 }

@@ -1,5 +1,6 @@
 //! Java threads, which are threads of the operating system.
 
+mod accounting;
 mod lifecycle;
 mod park;
 mod registry;
@@ -13,6 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rjvm_gc::{Ref, Tlab};
 
+pub use accounting::{WaitRecord, Waits};
 pub use lifecycle::Service;
 pub use park::Event;
 pub(crate) use park::{futex_wait, futex_wake};
@@ -56,6 +58,9 @@ pub struct Thread {
     /// A `JNIEnv*` is the address of this field.
     pub jni_functions: Cell<*const c_void>,
     pub jni_locals: JniLocals,
+    pub waits: Cell<Waits>,
+    /// What the buffer has counted for the earlier threads that used this memory.
+    allocated_by_others: Cell<usize>,
     vm: &'static Vm,
     /// Whether the thread may be using raw references. The world stops only when none does.
     in_vm: AtomicBool,
@@ -99,6 +104,8 @@ impl Thread {
             handles: Handles::default(),
             jni_functions: Cell::new(vm.natives.jni_functions()),
             jni_locals: JniLocals::default(),
+            waits: Cell::default(),
+            allocated_by_others: Cell::new(0),
             vm,
             in_vm: AtomicBool::new(false),
             os_id: AtomicI32::new(0),

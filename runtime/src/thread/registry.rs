@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::{Event, Thread, lock};
+use super::{Event, Thread, World, lock};
 use crate::Vm;
 
 #[derive(Default)]
@@ -42,6 +42,12 @@ impl Threads {
 
     pub fn counts(&self) -> ThreadCounts {
         lock(&self.registry).counts
+    }
+
+    /// By all threads, the ended ones included.
+    pub fn allocated_bytes(&self, _stopped: &World) -> usize {
+        let registry = lock(&self.registry);
+        registry.live.iter().chain(&registry.spare).map(|thread| thread.tlab.allocated_bytes()).sum()
     }
 
     pub fn reset_peak(&self) {

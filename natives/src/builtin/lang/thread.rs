@@ -53,7 +53,7 @@ fn unsupported(thread: &Thread, what: &str) -> JResult<()> {
     Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, format!("rjvm does not support {what}")))
 }
 
-fn all_threads(thread: &Thread) -> JResult<Obj> {
+pub(crate) fn all_threads(thread: &Thread) -> JResult<Obj> {
     let alive: Vec<Obj> = thread.stop_the_world(|world| {
         let objects = world.threads().iter().filter_map(|other| other.platform_object());
         objects

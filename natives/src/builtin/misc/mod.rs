@@ -2,4 +2,4 @@
 
 pub(super) mod unsafe_access;
 pub(super) mod unsafe_runtime;
-pub(super) mod vm;
+pub(crate) mod vm;

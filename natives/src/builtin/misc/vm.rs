@@ -73,7 +73,7 @@ fn nano_time_adjustment(_: &Thread, seconds: i64) -> i64 {
     difference.map_or(-1, |difference| difference * 1_000_000_000 + i64::from(now.subsec_nanos()))
 }
 
-fn runtime_arguments(thread: &Thread) -> JResult<Obj> {
+pub(crate) fn runtime_arguments(thread: &Thread) -> JResult<Obj> {
     let (string, arguments) = (thread.known_class(KnownClass::String)?, &thread.vm().options.vm_arguments);
     thread.collect_array(string, arguments, |argument| thread.new_string(&argument.to_string_lossy()))
 }

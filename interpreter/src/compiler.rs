@@ -61,6 +61,11 @@ pub fn install(compiler: &'static dyn Compiler) {
     dispatch::enable_profiling();
 }
 
+/// Compiled frames cannot be moved, so they would tie a virtual thread to its carrier.
+fn runnable_on(thread: &Thread) -> Option<&'static dyn Compiler> {
+    installed().filter(|_| thread.execution.continuation.get() == 0)
+}
+
 pub(crate) fn installed() -> Option<&'static dyn Compiler> {
     COMPILER.get().copied()
 }
@@ -109,7 +114,8 @@ pub(crate) fn report_loop(s: Stopped) -> Result<Resume, Thrown> {
 }
 
 pub(crate) fn call_compiled(s: Stopped) -> Result<Resume, Thrown> {
-    let outcome = installed().map_or(Outcome::Declined, |compiler| compiler.call(s.thread, s.frame));
+    let outcome =
+        runnable_on(s.thread).map_or(Outcome::Declined, |compiler| compiler.call(s.thread, s.frame));
     follow(s, outcome, Resume::at(Translation::of_frame(s.frame).instruction(0), s.frame))
 }
 

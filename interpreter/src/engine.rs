@@ -8,7 +8,7 @@ use rjvm_runtime::{Class, Engine, Method, Obj, Thread};
 use crate::code::{self, Opcode, Pc, form};
 use crate::dispatch::{Operation, Registers};
 use crate::stack::{self, HEADER_SLOTS, Position};
-use crate::{compiler, type_cache};
+use crate::{compiler, continuation, type_cache};
 
 /// The end of a call whose result goes to slot zero, and then the instruction that leaves the interpreter.
 static EXIT: [u64; 2] = [0, Opcode::new(Operation::Exit, form::SLOTS).with(0, 0, 0)];
@@ -45,10 +45,16 @@ impl Engine for Interpreter {
     }
 
     fn walk(&self, thread: &Thread, visit: &mut dyn FnMut(rjvm_runtime::Frame) -> ControlFlow<()>) {
-        let _ = Position::all(thread).try_for_each(|position| match position.frame().method() {
+        let end = continuation::carrier_boundary(thread);
+        let mut positions = Position::all(thread).take_while(|position| Some(position.frame()) != end);
+        let _ = positions.try_for_each(|position| match position.frame().method() {
             Some(method) => visit(rjvm_runtime::Frame { method, bci: position.bci().unwrap_or(0) }),
             None => ControlFlow::Continue(()),
         });
+    }
+
+    fn unmounted_frames(&self, thread: &Thread, continuation: Obj) -> Vec<rjvm_runtime::Frame> {
+        continuation::frames_of(thread, continuation)
     }
 
     fn visit_roots(&self, thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {

@@ -6,6 +6,7 @@
 
 mod code;
 pub mod compiler;
+mod continuation;
 mod dispatch;
 mod engine;
 mod handlers;

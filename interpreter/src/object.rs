@@ -96,6 +96,14 @@ impl Object {
         Object::new(self.field::<Ref>(field.offset() as u32).get())
     }
 
+    /// Of an array of `T`.
+    #[inline(always)]
+    pub fn elements<'a, T>(self) -> &'a [T] {
+        let first = self.field(header::ARRAY_DATA_OFFSET as u32).pointer();
+        // SAFETY: see the module. Any bits are elements, so a thread that writes meanwhile changes only a result.
+        unsafe { std::slice::from_raw_parts(first, self.length() as usize) }
+    }
+
     /// `None` if the index is out of bounds; a negative one is large.
     #[inline(always)]
     pub fn element<T>(self, index: u32) -> Option<Place<T>> {

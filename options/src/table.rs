@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use crate::command_line::{Command, Launcher, Mode, Stream};
 use crate::error::{OptionError, Result};
+use crate::help;
 use crate::vm::Parser;
 use crate::words::{self, text};
-use crate::help;
 
 /// How an option takes its value.
 #[derive(Clone, Copy, PartialEq, Eq)]

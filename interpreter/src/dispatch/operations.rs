@@ -9,10 +9,10 @@ use rjvm_runtime::Thread;
 use super::Registers;
 use super::registers::Handler;
 use crate::code::{Opcode, Pc, form};
-use crate::compiler;
 use crate::handlers::arithmetic::{self, Integer, binary, divide, unary, with_constant};
 use crate::handlers::{allocation, arrays, branches, calls, entry, fields, monitors, moves, resolve, types};
 use crate::stack::{Frame, throw};
+use crate::{compiler, continuation};
 
 /// The handlers of one operation. Forms that it lacks share the first.
 macro_rules! forms {
@@ -89,6 +89,8 @@ operations! { |r|
         Native[1] => r.slow(entry::native),
         Intrinsic[1] => entry::intrinsic(r),
         Compiled[1] => r.slow(compiler::call_compiled),
+        FrameNative[1] => r.slow(continuation::native),
+        FinishContinuation[1] => r.slow(continuation::finish),
         Exit[1] => r.integer,
 
         // Prologues and epilogues.

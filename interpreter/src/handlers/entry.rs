@@ -15,7 +15,7 @@ use crate::code::{self, Opcode, Translation, form};
 use crate::dispatch::{Operation, Registers, Resume, Stopped};
 use crate::object::Object;
 use crate::translate::{Source, translate};
-use crate::{intrinsics, stack, type_cache};
+use crate::{continuation, intrinsics, stack, type_cache};
 
 /// The method's translated code, made now if need be. `None` if it has no code or its frame is too large.
 pub fn translation(method: &'static Method) -> Option<&'static Translation> {
@@ -37,7 +37,8 @@ pub fn prepare(s: Stopped) -> Result<Resume, Thrown> {
             (Operation::LinkToSelected, method.argument_slots - 1)
         }
         (_, Some(index)) => (Operation::Intrinsic, index),
-        _ if method.is_native() => (Operation::Native, 0),
+        _ if method.is_native() => continuation::native_index(method)
+            .map_or((Operation::Native, 0), |index| (Operation::FrameNative, index)),
         _ => {
             let translation = translate_or_throw(s)?;
             method.execution.counter.store(translation.counters, Relaxed);

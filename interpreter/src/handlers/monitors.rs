@@ -5,8 +5,10 @@ use rjvm_runtime::{Obj, Thrown};
 
 use super::faults;
 use crate::code::form;
+use crate::continuation;
 use crate::dispatch::{Registers, Resume, Stopped, Value};
 use crate::object::Object;
+use crate::stack::Frame;
 
 #[inline(always)]
 pub fn enter(r: Registers) -> u64 {
@@ -15,8 +17,22 @@ pub fn enter(r: Registers) -> u64 {
 }
 
 fn enter_slowly(s: Stopped) -> Result<Resume, Thrown> {
-    s.thread.monitor_enter(operand(s));
-    Ok(s.next(1))
+    Ok(lock(s, operand(s)))
+}
+
+fn lock(s: Stopped, object: Obj) -> Resume {
+    if !s.thread.try_monitor_enter(object) {
+        if let Some(resume) = continuation::enter_contended(s, object) {
+            return resume;
+        }
+        s.thread.monitor_enter(object);
+    }
+    entered(s, object)
+}
+
+/// Ends the instruction that has locked `object`. Only a prologue has no bci.
+pub fn entered(s: Stopped, object: Obj) -> Resume {
+    if s.position().bci().is_some() { s.next(1) } else { s.produce(1, object.raw()) }
 }
 
 fn operand(s: Stopped) -> Obj {
@@ -35,7 +51,7 @@ fn exit_slowly(s: Stopped) -> Result<Resume, Thrown> {
 }
 
 #[inline(always)]
-fn lock_of<const F: u8>(frame: crate::stack::Frame) -> Option<Object> {
+fn lock_of<const F: u8>(frame: Frame) -> Option<Object> {
     Object::new(if F == form::STATIC {
         classes::mirror(frame.method()?.class().index)
     } else {
@@ -54,6 +70,5 @@ pub fn lock_method<const F: u8>(r: Registers) -> u64 {
 
 fn lock_method_slowly<const F: u8>(s: Stopped) -> Result<Resume, Thrown> {
     let object = lock_of::<F>(s.frame).expect("a receiver is not null").handle(s.thread);
-    s.thread.monitor_enter(object);
-    Ok(s.produce(1, object.raw()))
+    Ok(lock(s, object))
 }

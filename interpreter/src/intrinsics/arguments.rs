@@ -47,7 +47,7 @@ impl Arguments {
     /// An array of `T`, to read.
     #[inline(always)]
     pub(super) fn array<'a, T>(self, slot: usize) -> Option<&'a [T]> {
-        Some(elements(self.object(slot)?))
+        Some(self.object(slot)?.elements())
     }
 
     /// An array of `T`, to write.
@@ -57,20 +57,11 @@ impl Arguments {
     }
 }
 
-/// The elements of a primitive array of `T`, until the intrinsic ends.
-#[inline(always)]
-pub(super) fn elements<'a, T>(array: Object) -> &'a [T] {
-    // SAFETY: any bits are valid elements. A Java thread that writes meanwhile changes only the result.
-    unsafe {
-        std::slice::from_raw_parts(array.field(ARRAY_DATA_OFFSET as u32).pointer(), array.length() as usize)
-    }
-}
-
 /// The UTF-16 units that a string keeps in a `byte[]`.
 #[inline(always)]
 pub(super) fn units<'a, T>(bytes: Object) -> &'a [T] {
     const { assert!(size_of::<T>() == 2) };
-    // SAFETY: as for `elements`; array data is aligned.
+    // SAFETY: as for `Object::elements`; array data is aligned.
     unsafe {
         std::slice::from_raw_parts(
             bytes.field(ARRAY_DATA_OFFSET as u32).pointer(),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 use rjvm_classfile::BasicType;
 use rjvm_gc::{Ref, barrier};
 
-use super::arguments::{elements, units};
+use super::arguments::units;
 use super::text::{first_difference, hash};
 use super::{Arguments, intrinsics, objects};
 use crate::dispatch::Value;
@@ -163,12 +163,12 @@ fn hash_array(a: Arguments) -> Option<i32> {
     const INT: i32 = 10;
     let (array, range, initial) = (a.object(0)?, a.span(1, 2)?, a.get(3));
     Some(match (a.get(4), array.class().basic_type) {
-        (BOOLEAN, BasicType::Byte) => hash(initial, elements::<u8>(array).get(range)?),
-        (BYTE, BasicType::Byte) => hash(initial, elements::<i8>(array).get(range)?),
+        (BOOLEAN, BasicType::Byte) => hash(initial, array.elements::<u8>().get(range)?),
+        (BYTE, BasicType::Byte) => hash(initial, array.elements::<i8>().get(range)?),
         (CHAR, BasicType::Byte) => hash(initial, units::<u16>(array).get(range)?),
-        (CHAR, BasicType::Char) => hash(initial, elements::<u16>(array).get(range)?),
-        (SHORT, BasicType::Short) => hash(initial, elements::<i16>(array).get(range)?),
-        (INT, BasicType::Int) => hash(initial, elements::<i32>(array).get(range)?),
+        (CHAR, BasicType::Char) => hash(initial, array.elements::<u16>().get(range)?),
+        (SHORT, BasicType::Short) => hash(initial, array.elements::<i16>().get(range)?),
+        (INT, BasicType::Int) => hash(initial, array.elements::<i32>().get(range)?),
         _ => return None,
     })
 }

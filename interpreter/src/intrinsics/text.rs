@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use rjvm_runtime::fields;
 
-use super::arguments::{elements, units};
+use super::arguments::units;
 use super::{Arguments, intrinsics};
 use crate::object::Object;
 
@@ -20,7 +20,7 @@ fn char_at(a: Arguments) -> Option<u16> {
     if is_wide {
         units(bytes).get(index).copied()
     } else {
-        elements::<u8>(bytes).get(index).map(|&byte| byte.into())
+        bytes.elements::<u8>().get(index).map(|&byte| byte.into())
     }
 }
 
@@ -29,7 +29,7 @@ fn equals(string: Object, other: Object) -> Option<bool> {
         return Some(string == other);
     }
     let ((bytes, is_wide), (other_bytes, other_is_wide)) = (contents(string)?, contents(other)?);
-    Some(is_wide == other_is_wide && elements::<u8>(bytes) == elements::<u8>(other_bytes))
+    Some(is_wide == other_is_wide && bytes.elements::<u8>() == other_bytes.elements::<u8>())
 }
 
 pub(super) fn hash<T: Copy + Into<i32>>(initial: i32, items: &[T]) -> i32 {

@@ -17,5 +17,5 @@ mod unwind;
 pub use frame::{Frame, HEADER_SLOTS};
 pub(crate) use memory::{UNCHECKED_FRAME_SLOTS, attach, detach, overflow, release_reserve};
 pub use position::Position;
-pub(crate) use roots::{forget_root_maps, visit_roots};
+pub(crate) use roots::{SlotUse, forget_root_maps, visit_roots};
 pub(crate) use unwind::{throw, unlock, unwind};

@@ -18,7 +18,7 @@ pub struct Position {
 
 impl Position {
     #[inline(always)]
-    pub(super) fn new(saved: usize, frame: Frame) -> Self {
+    pub(crate) fn new(saved: usize, frame: Frame) -> Self {
         Self { saved, frame }
     }
 

@@ -1,25 +1,33 @@
-//! Which slots of a stopped frame hold references. Maps are worked out when a collection first needs them.
+//! What the slots of a stopped frame hold. A map is worked out when it is first needed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, PoisonError, RwLock};
 
 use foldhash::fast::FixedState;
 use rjvm_classfile::bytecode::{Instruction, InvokeKind};
-use rjvm_classfile::{BasicType, descriptor};
+use rjvm_classfile::{BasicType, Kind, descriptor};
 use rjvm_gc::{Ref, classes};
 use rjvm_runtime::{Method, Thread};
+use smallvec::SmallVec;
 
 use super::Position;
 use crate::translate::{Operand, Source, translate};
 
-type RootMaps = HashMap<usize, Arc<[u16]>, FixedState>;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SlotUse {
+    Dead,
+    Primitive,
+    Reference,
+}
+
+type Map = SmallVec<[SlotUse; 16]>;
 
 /// By the saved address of a position.
-static ROOT_MAPS: LazyLock<RwLock<RootMaps>> = LazyLock::new(RwLock::default);
+static MAPS: LazyLock<RwLock<HashMap<usize, Map, FixedState>>> = LazyLock::new(RwLock::default);
 
 /// The addresses of unloaded code will be used again.
 pub fn forget_root_maps() {
-    ROOT_MAPS.write().unwrap_or_else(PoisonError::into_inner).clear();
+    MAPS.write().unwrap_or_else(PoisonError::into_inner).clear();
 }
 
 pub fn visit_roots(thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {
@@ -34,47 +42,60 @@ pub fn visit_roots(thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {
 }
 
 impl Position {
-    /// Gives each slot that holds a reference, in ascending order.
+    /// Gives each slot that holds a reference.
     pub fn for_each_root(self, mut visit: impl FnMut(usize)) {
-        let Some(method) = self.frame().method() else { return };
-        let Some(bci) = self.bci() else { return for_each_reference_argument(method, visit) };
-        let known = ROOT_MAPS.read().unwrap_or_else(PoisonError::into_inner).get(&self.saved()).cloned();
-        known.unwrap_or_else(|| self.compute_roots(method, bci)).iter().for_each(|&slot| visit(slot.into()));
+        self.with_slot_uses(|uses| {
+            (0..uses.len()).filter(|&slot| uses[slot] == SlotUse::Reference).for_each(&mut visit)
+        });
     }
 
-    fn compute_roots(self, method: &'static Method, bci: u32) -> Arc<[u16]> {
+    /// Slots beyond the map are dead. `body` must not reach a safepoint.
+    pub(crate) fn with_slot_uses<T>(self, body: impl FnOnce(&[SlotUse]) -> T) -> T {
+        let Some(method) = self.frame().method() else { return body(&[]) };
+        let Some(bci) = self.bci() else { return body(&map_of_arguments(method)) };
+        if let Some(map) = MAPS.read().unwrap_or_else(PoisonError::into_inner).get(&self.saved()) {
+            return body(map);
+        }
+        body(&self.compute_map(method, bci))
+    }
+
+    fn compute_map(self, method: &'static Method, bci: u32) -> Map {
         let source = Source::of(method).expect("a frame with a bci has code");
         let translated = translate(source, Some(bci));
         let (layout, mut operands) =
             (translated.layout, translated.point.expect("the frame got here").operands);
-        let locals = usize::from(source.code.max_locals);
-        let place = |index: usize| match index.checked_sub(locals) {
-            None => layout.find_local(index as u16).map(Operand::Slot),
-            Some(position) => operands.get(position).copied(),
-        };
-        let return_address = |index| match place(index) {
-            Some(Operand::Slot(slot)) => self.frame().get(slot.into()) as u32,
-            _ => 0,
-        };
-        let analysis = source.analyse();
-        let references = analysis.references_at(bci, return_address).expect("the frame got here");
-
         if self.is_calling() {
             operands.truncate(operands.len() - argument_slots(&source, bci));
         }
-        // An operand that is not in its own slot is a constant, or shares a slot that is a root already.
-        let slots = references.iter().filter_map(|index| match index.checked_sub(locals) {
-            None => layout.find_local(index as u16),
-            Some(position) => {
-                let own_slot = (layout.stack_base() + position) as u16;
-                (operands.get(position) == Some(&Operand::Slot(own_slot))).then_some(own_slot)
+        // The analysis numbers the locals and then the operands. An operand may share a local's slot.
+        let slot_of = |index: usize| match index.checked_sub(source.code.max_locals.into()) {
+            None => layout.find_local(index as u16).map(usize::from),
+            Some(position) => match operands.get(position)? {
+                Operand::Slot(slot) => Some(usize::from(*slot)),
+                _ => None,
+            },
+        };
+        let analysis = source.analyse();
+        let return_address = |index| slot_of(index).map_or(0, |slot| self.frame().get(slot) as u32);
+        let references = analysis.references_at(bci, return_address).expect("the frame got here");
+
+        let mut map = Map::from_elem(SlotUse::Dead, layout.stack_base() + operands.len());
+        for (index, &kind) in analysis.frame_at(bci).expect("the frame got here").slots().iter().enumerate() {
+            let usage = match kind {
+                _ if references.contains(index) => SlotUse::Reference,
+                // A subroutine keeps locals that only its caller can use.
+                Kind::Unusable if !analysis.has_subroutines() => SlotUse::Dead,
+                _ => SlotUse::Primitive,
+            };
+            if let Some(slot) = slot_of(index) {
+                map[slot] = map[slot].max(usage);
             }
-        });
-        let mut slots: Vec<u16> = slots.chain(source.is_synchronized.then(|| layout.lock())).collect();
-        slots.sort_unstable();
-        let map = Arc::<[u16]>::from(slots);
+        }
+        if source.is_synchronized {
+            map[usize::from(layout.lock())] = SlotUse::Reference;
+        }
         if !analysis.has_subroutines() {
-            ROOT_MAPS.write().unwrap_or_else(PoisonError::into_inner).insert(self.saved(), map.clone());
+            MAPS.write().unwrap_or_else(PoisonError::into_inner).insert(self.saved(), map.clone());
         }
         map
     }
@@ -90,14 +111,13 @@ fn argument_slots(source: &Source, bci: u32) -> usize {
     descriptor::argument_slots(source.descriptor_at(index)) + usize::from(has_receiver)
 }
 
-fn for_each_reference_argument(method: &Method, mut visit: impl FnMut(usize)) {
-    let mut slot = 0;
-    for parameter in
-        (!method.is_static()).then_some(BasicType::Reference).into_iter().chain(method.parameter_types())
-    {
-        if parameter == BasicType::Reference {
-            visit(slot);
-        }
-        slot += parameter.slots();
-    }
+fn map_of_arguments(method: &Method) -> Map {
+    let parameters =
+        (!method.is_static()).then_some(BasicType::Reference).into_iter().chain(method.parameter_types());
+    let slots = |parameter| match parameter {
+        BasicType::Reference => &[SlotUse::Reference][..],
+        BasicType::Long | BasicType::Double => &[SlotUse::Primitive, SlotUse::Dead],
+        _ => &[SlotUse::Primitive],
+    };
+    parameters.flat_map(slots).copied().collect()
 }

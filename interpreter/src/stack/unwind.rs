@@ -7,6 +7,7 @@ use rjvm_runtime::{Method, Obj, Thread, Thrown};
 
 use super::{Position, release_reserve};
 use crate::code::Translation;
+use crate::continuation;
 use crate::dispatch::{Resume, Stopped, Value};
 use crate::object::Object;
 
@@ -41,6 +42,7 @@ pub fn unwind(thread: &Thread) -> Resume {
             }
         }
         release_reserve(thread, frame);
+        continuation::leave(thread, frame);
         frame.caller_position().save(thread);
     }
 }

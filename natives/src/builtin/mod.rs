@@ -51,6 +51,7 @@ mod registration {
         | "jdk/internal/misc/ScopedMemoryAccess"
         | "jdk/internal/misc/Unsafe"
         | "jdk/internal/misc/VM"
+        | "jdk/internal/vm/Continuation"
         | "jdk/internal/perf/Perf" {
             "registerNatives" | "initialize" => super::adapter::nothing,
         }

@@ -35,7 +35,8 @@ impl CommandLine {
             line: CommandLine::default(),
             arguments: Arguments::default(),
             current: Vec::new(),
-            mode: None, has_class_path: false,
+            mode: None,
+            has_class_path: false,
         };
         if let Some(path) = host.variable("CLASSPATH") {
             launcher.class_path(path.as_bytes());

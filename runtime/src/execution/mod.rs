@@ -37,7 +37,10 @@ pub trait Engine: Send + Sync {
     /// nothing if an exception is left pending.
     fn call(&self, thread: &Thread, method: &'static Method, arguments: &[u64]) -> u64;
 
-    /// Visits the frames, the newest first.
+    /// The frames of a `Continuation` that is not running, the newest first. `thread` is the caller.
+    fn unmounted_frames(&self, thread: &Thread, continuation: Obj) -> Vec<Frame>;
+
+    /// Visits the frames, the newest first: those of the mounted virtual thread, if there is one.
     fn walk(&self, thread: &Thread, visit: &mut dyn FnMut(Frame) -> ControlFlow<()>);
 
     /// Visits each slot of the frames that holds a reference, once. The mirrors of the frames'

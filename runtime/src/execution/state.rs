@@ -20,6 +20,8 @@ pub struct ThreadState {
     pub stack_end: Cell<usize>,
     /// The frame of the `@ReservedStackAccess` method that is using the stack's reserve, or zero.
     pub reserve_owner: Cell<usize>,
+    /// The frame through which the innermost mounted continuation was entered, or zero.
+    pub continuation: Cell<usize>,
 }
 
 /// The engine's part of a method. It lies at the method's own address, and holds only addresses within

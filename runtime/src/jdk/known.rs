@@ -142,6 +142,20 @@ known! {
         HOLDER_STACK_SIZE: i64 = "stackSize",
         HOLDER_STATUS: i32 = "threadStatus",
     }
+    VirtualThread = "java/lang/VirtualThread" {
+        VIRTUAL_STATE: i32 = "state",
+        VIRTUAL_NOTIFIED: bool = "notified",
+        VIRTUAL_TIMEOUT: i64 = "timeout",
+        VIRTUAL_ON_WAITING_LIST: bool = "onWaitingList",
+        VIRTUAL_QUEUED: i32 = "vmQueued" injected "I",
+    }
+    Continuation = "jdk/internal/vm/Continuation" {
+        CONTINUATION_TAIL: Obj = "tail",
+    }
+    StackChunk = "jdk/internal/vm/StackChunk" {
+        CHUNK_BOTTOM: i32 = "bottom",
+        CHUNK_FRAMES: Obj = "vmFrames" injected "Ljava/lang/Object;",
+    }
     ThreadGroup = "java/lang/ThreadGroup" {
         THREAD_GROUP_PARENT: Obj = "parent",
     }

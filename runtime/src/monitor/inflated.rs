@@ -8,6 +8,7 @@ use rjvm_gc::Ref;
 use rjvm_gc::header::{FREE, HASH_SHIFT, INFLATED, LOCK_MASK, THIN};
 
 use super::header_of;
+use super::unmounted::Unmounted;
 use crate::thread::{World, futex_wait, futex_wake, lock};
 use crate::{Obj, Thread};
 
@@ -34,11 +35,12 @@ pub struct Monitor {
     object: AtomicU32,
     has_notified: AtomicBool,
     waiters: Mutex<Waiters>,
+    pub(super) unmounted: Unmounted,
 }
 
 impl Monitor {
     pub fn try_acquire(&self) -> bool {
-        self.word.compare_exchange(UNLOCKED, LOCKED, Ordering::Acquire, Ordering::Relaxed).is_ok()
+        self.word.compare_exchange(UNLOCKED, LOCKED, Ordering::SeqCst, Ordering::SeqCst).is_ok()
     }
 
     pub(super) fn acquire_by_spinning(&self) -> bool {
@@ -60,9 +62,10 @@ impl Monitor {
             self.has_notified.store(notified.len() > 1, Ordering::Relaxed);
             notified.pop_front()
         });
-        if self.word.swap(UNLOCKED, Ordering::Release) == CONTENDED {
+        if self.word.swap(UNLOCKED, Ordering::SeqCst) == CONTENDED {
             futex_wake(&self.word, 1);
         }
+        self.unmounted.released();
         if let Some(Some(thread)) = next {
             thread.wake_up.signal();
         }
@@ -97,9 +100,10 @@ impl Monitor {
             waiters.notified.push_back(thread);
             self.has_notified.store(true, Ordering::Relaxed);
             if !all {
-                break;
+                return;
             }
         }
+        self.unmounted.notify(all);
     }
 
     pub(super) fn hash_or(&self, fresh: impl FnOnce() -> u32) -> u32 {
@@ -164,7 +168,9 @@ impl Monitors {
         let Indices { in_use, free } = &mut *lock(&self.indices);
         in_use.retain(|&index| {
             let monitor = self.at(index);
-            if monitor.word.load(Ordering::Relaxed) != UNLOCKED || monitor.users.load(Ordering::Relaxed) != 0
+            if monitor.word.load(Ordering::Relaxed) != UNLOCKED
+                || monitor.users.load(Ordering::Relaxed) != 0
+                || !monitor.unmounted.is_empty()
             {
                 return true;
             }

@@ -9,6 +9,7 @@
 
 mod inflated;
 mod lock_stack;
+mod unmounted;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;

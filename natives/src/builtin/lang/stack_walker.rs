@@ -71,17 +71,17 @@ fn walk(
     continuation: Option<Obj>,
     batch: Batch,
 ) -> JResult<Option<Obj>> {
-    if continuation.is_some() {
-        return Err(
-            thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, "walking the stack of a continuation")
-        );
-    }
     let is_walker = |frame: &Frame| {
         let class = frame.method.class();
         class.is_a(KnownClass::AbstractStackWalker)
             || class.loader.is_bootstrap() && class.name.is("java/lang/StackWalker")
     };
-    let frames = thread.frames().into_iter().skip_while(is_walker).skip(skip as usize);
+    let unmounted = |continuation| thread.vm().engine.unmounted_frames(thread, continuation);
+    let frames = continuation
+        .map_or_else(|| thread.frames(), unmounted)
+        .into_iter()
+        .skip_while(is_walker)
+        .skip(skip as usize);
     let shows_hidden = mode & SHOW_HIDDEN != 0 && mode & FOR_CALLER_CLASS == 0;
     let frames = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
     let walk = Walk { mode, frames, next: Cell::new(0) };

@@ -42,8 +42,9 @@ natives! {
         "suspend0" => |thread: &Thread| unsupported(thread, "Thread.suspend"),
         "resume0" => |thread: &Thread| unsupported(thread, "Thread.resume"),
     }
-    // These report to debuggers and Flight Recorder.
     "java/lang/VirtualThread" {
+        "takeVirtualThreadListToUnblock" => Thread::take_thread_to_unblock,
+        // These report to debuggers and Flight Recorder.
         "notifyJvmtiStart" | "notifyJvmtiEnd" | "notifyJvmtiMount" | "notifyJvmtiUnmount" | "notifyJvmtiHideFrames"
         | "notifyJvmtiDisableSuspend" | "postPinnedEvent" => nothing,
     }
@@ -78,8 +79,17 @@ fn frames_of(thread: &Thread, objects: &[Option<Obj>]) -> Vec<Option<Vec<Frame>>
         });
         frames
     };
-    thread.stop_the_world(|_| {
-        objects.iter().map(|object| object.and_then(Thread::of_object).map(walk)).collect()
+    thread.stop_the_world(|world| {
+        let carrier_of =
+            |object: Obj| world.threads().iter().copied().find(|other| other.current.get() == object.raw());
+        let running = |object: Obj| {
+            if object.is_a(KnownClass::VirtualThread) {
+                carrier_of(object)
+            } else {
+                Thread::of_object(object)
+            }
+        };
+        objects.iter().map(|object| object.and_then(running).map(walk)).collect()
     })
 }
 

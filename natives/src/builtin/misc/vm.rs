@@ -38,7 +38,7 @@ natives! {
         "isPreviewEnabled" => |thread: &Thread| thread.vm().options.enable_preview,
     }
     "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0" => never,
+        "isSupported0" => |_: &Thread| true,
     }
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => |_: &Thread| true,

@@ -8,5 +8,7 @@ use rjvm_runtime::{BootError, NativeStack, Thread, Vm};
 
 /// Creates the VM on the calling thread, which is returned as "main", in the VM.
 pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static Thread, BootError> {
-    Vm::start(options, jdk, &Interpreter, &JdkNatives, stack)
+    let main = Vm::start(options, jdk, &Interpreter, &JdkNatives, stack)?;
+    rjvm_inspect::install(main.vm());
+    Ok(main)
 }

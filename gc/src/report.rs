@@ -19,6 +19,8 @@ pub struct Spaces {
     pub eden: Usage,
     pub survivor: Usage,
     pub old: Usage,
+    /// The bytes of `old` that large objects use.
+    pub large: usize,
 }
 
 impl Spaces {

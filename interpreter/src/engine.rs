@@ -61,6 +61,14 @@ impl Engine for Interpreter {
         stack::visit_roots(thread, visit);
     }
 
+    fn visit_locals(&self, thread: &Thread, visit: &mut dyn FnMut(rjvm_runtime::Frame, Ref)) {
+        for position in Position::all(thread) {
+            let Some(method) = position.frame().method() else { continue };
+            let frame = rjvm_runtime::Frame { method, bci: position.bci().unwrap_or(0) };
+            position.for_each_root(|slot| visit(frame, Ref::from_bits(position.frame().get(slot) as u32)));
+        }
+    }
+
     fn class_defined(&self, thread: &Thread, class: &'static Class) {
         compiler::installed().inspect(|compiler| compiler.class_defined(thread, class));
     }

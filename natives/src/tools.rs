@@ -31,6 +31,11 @@ pub trait Tools: Sync {
     fn accept_attachment(&self, thread: &Thread) -> bool;
 }
 
+/// The system's message for an error, without Rust's note of its number.
+pub fn system_message(error: &io::Error) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
+}
+
 static TOOLS: OnceLock<&'static dyn Tools> = OnceLock::new();
 
 /// Only the first call in a process has an effect.

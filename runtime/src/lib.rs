@@ -17,6 +17,7 @@ pub mod monitor;
 pub mod object;
 pub mod thread;
 mod vm;
+mod watcher;
 
 pub use exception::{JResult, Thrown};
 pub use execution::{Engine, Frame, NativeBinding, NativeFunction, Natives};
@@ -26,3 +27,4 @@ pub use metadata::{Arena, Class, ClassKind, Field, Linker, Method, MethodTraits,
 pub use object::{Obj, Primitive, Value};
 pub use thread::{NativeStack, Thread};
 pub use vm::{BootError, Vm};
+pub use watcher::Watcher;

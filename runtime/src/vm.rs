@@ -15,7 +15,7 @@ use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
 use crate::thread::{Threads, lock};
-use crate::{Engine, Loader, NativeStack, Natives, Thread};
+use crate::{Engine, Loader, NativeStack, Natives, Thread, Watcher};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BootError {
@@ -51,6 +51,7 @@ pub struct Vm {
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) initializations: Initializations,
     pub(crate) memory: Memory,
+    pub(crate) watcher: OnceLock<&'static dyn Watcher>,
 }
 
 impl Vm {
@@ -75,6 +76,7 @@ impl Vm {
             monitors: Monitors::default(),
             current_flags: OnceLock::new(),
             bindings: Bindings::default(),
+            watcher: OnceLock::new(),
             exit_hooks: ExitHooks::default(),
             boot_class_path: BootClassPath::new(&options),
             initializations: Initializations::default(),

@@ -99,6 +99,7 @@ impl Collector {
                 max.survivor,
             ),
             old: usage(initial.old, memory.old.used(), self.old.capacity(), max.old),
+            large: memory.old.used().saturating_sub(memory.old.small_used()),
         }
     }
 

@@ -112,11 +112,9 @@ fn set_flag(thread: &Thread, name: Obj, value: &str) -> JResult<()> {
 }
 
 fn dump_heap(thread: &Thread, _: Obj, path: Obj, live: bool) -> JResult<()> {
-    tools::require(thread)?.dump_heap(thread, Path::new(&path.to_text()), live).map_err(|error| {
-        // Java's messages are the system's, without Rust's note of the error's number.
-        let message = error.to_string();
-        thread.throw_new("java/io/IOException", message.split(" (os error").next().unwrap_or_default())
-    })
+    tools::require(thread)?
+        .dump_heap(thread, Path::new(&path.to_text()), live)
+        .map_err(|error| thread.throw_new("java/io/IOException", tools::system_message(&error)))
 }
 
 fn command_info(thread: &Thread, command: &CommandInfo) -> JResult<Obj> {

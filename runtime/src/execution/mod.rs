@@ -47,6 +47,10 @@ pub trait Engine: Send + Sync {
     /// unloadable classes are visited as well, through copies.
     fn visit_roots(&self, thread: &Thread, visit: &mut dyn FnMut(*mut Ref));
 
+    /// For heap dumps: the references that frames hold, each with its frame's method, the newest frame
+    /// first. One that is left out is still dumped as a root of the thread.
+    fn visit_locals(&self, thread: &Thread, visit: &mut dyn FnMut(Frame, Ref));
+
     /// A class is about to become visible, so assumptions about its supertypes may end.
     fn class_defined(&self, _thread: &Thread, _class: &'static Class) {}
 

@@ -202,6 +202,7 @@ impl Thread {
         }
         class.package.has_classes.store(true, Ordering::Release);
         MethodArea::get().classes_loaded.fetch_add(1, Ordering::Relaxed);
+        self.vm().tell(|watcher| watcher.class_found(self, class, true));
         let log = &self.vm().log;
         if log.enabled("class,load", Level::Info) {
             let definer = loader.object(self).map(|object| object.class().to_string());

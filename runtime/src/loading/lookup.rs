@@ -76,6 +76,7 @@ impl Thread {
         if let Some(class) = loader.loaded_class(name) {
             return Ok(Some(class));
         }
+        self.note_lookup(loader, &name, None);
         let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
         let load = self.require_method(
             self.known_class(KnownClass::ClassLoader)?,

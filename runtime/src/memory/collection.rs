@@ -28,6 +28,7 @@ impl Thread {
     #[cold]
     pub(crate) fn allocate_slowly(&self, class: &Class, bytes: usize) -> JResult<usize> {
         let heap = &self.vm().heap;
+        self.vm().tell(|watcher| watcher.allocating(self, class, bytes));
         if let Some(address) = heap.allocate(&self.tlab, bytes) {
             return Ok(address);
         }

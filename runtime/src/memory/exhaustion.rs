@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_gc::{CellKind, RootCell};
@@ -26,7 +25,7 @@ impl Exhausted {
         [Exhausted::Heap, Exhausted::ArraySize, Exhausted::Metaspace, Exhausted::Overhead];
     pub(crate) const COUNT: usize = Self::ALL.len();
 
-    fn message(self) -> &'static str {
+    pub fn message(self) -> &'static str {
         match self {
             Exhausted::Heap => "Java heap space",
             Exhausted::ArraySize => "Requested array size exceeds VM limit",
@@ -40,16 +39,11 @@ impl Exhausted {
 #[derive(Default)]
 pub(super) struct Reporting {
     done: AtomicBool,
-    heap_dumper: OnceLock<fn(&Thread, &str)>,
 }
 
 impl Vm {
-    /// Has `dumper` called, with the error's message, at the first `OutOfMemoryError`.
-    pub fn set_heap_dumper(&self, dumper: fn(&Thread, &str)) {
-        self.memory.exhaustion.heap_dumper.get_or_init(|| dumper);
-    }
-
-    fn announce(&self, text: &str) {
+    /// Prints a line of the VM's own.
+    pub fn announce(&self, text: &str) {
         // A closed stream must not change how the process ends.
         let _written = match self.options.flags.display_vm_output_to_stderr {
             true => writeln!(std::io::stderr(), "{text}"),
@@ -95,7 +89,9 @@ impl Thread {
         if self.out_of_memory.replace(true) {
             return self.throw(spare);
         }
-        if !self.vm().memory.exhaustion.done.swap(true, Ordering::Relaxed) {
+        let is_first = !self.vm().memory.exhaustion.done.swap(true, Ordering::Relaxed);
+        self.vm().tell(|watcher| watcher.exhausted(self, kind, is_first));
+        if is_first {
             self.report_first_exhaustion(kind.message());
         }
         let traced = |error: Obj| self.fill_in_stack_trace(error).map(|()| error);
@@ -106,9 +102,6 @@ impl Thread {
 
     fn report_first_exhaustion(&self, message: &str) {
         let (vm, error) = (self.vm(), format!("java.lang.OutOfMemoryError: {message}"));
-        if let Some(dump) = vm.memory.exhaustion.heap_dumper.get() {
-            dump(self, message);
-        }
         if let Some(commands) = &vm.options.flags.on_out_of_memory_error {
             self.in_native(|| vm.run_commands(commands, &error));
         }

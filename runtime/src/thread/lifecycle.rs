@@ -124,6 +124,7 @@ impl Thread {
             let (class, name) = (second.class(), self.name());
             eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
         }
+        self.vm().tell(|watcher| watcher.uncaught(self, uncaught));
     }
 
     /// The name of the platform thread.

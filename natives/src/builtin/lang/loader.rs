@@ -19,10 +19,17 @@ natives! {
     }
     "java/lang/ClassLoader" {
         "findLoadedClass0" => |thread: &Thread, this: Obj, name: Option<Obj>| {
-            thread.loader_of(Some(this)).loaded_class(Symbol::existing(internal_name(name?))?)
+            let (loader, name) = (thread.loader_of(Some(this)), internal_name(name?));
+            let found = Symbol::existing(&name).and_then(|name| loader.loaded_class(name));
+            thread.note_lookup(loader, &name, found);
+            found
         },
         "findBootstrapClass" => |thread: &Thread, name: Option<Obj>| match name.and_then(loadable_name) {
-            Some(name) => thread.find_class(thread.vm().boot_loader(), name),
+            Some(name) => {
+                let loader = thread.vm().boot_loader();
+                thread.note_lookup(loader, &name, loader.loaded_class(name));
+                thread.find_class(loader, name)
+            }
             None => Ok(None),
         },
         "defineClass0" => define_for_lookup,

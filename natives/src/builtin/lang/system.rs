@@ -59,7 +59,12 @@ natives! {
         "halt0" => halt,
     }
     "java/lang/Throwable" {
-        "fillInStackTrace" => |thread: &Thread, this| thread.fill_in_stack_trace(this).map(|()| this),
+        "fillInStackTrace" => |thread: &Thread, this: Obj| {
+            if this.class().is(KnownClass::OutOfMemoryError) {
+                thread.vm().tell(|watcher| watcher.memory_error_made(thread));
+            }
+            thread.fill_in_stack_trace(this).map(|()| this)
+        },
     }
     "java/lang/StackTraceElement" {
         "initStackTraceElements" in "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V" =>

@@ -10,7 +10,7 @@ use rjvm_options::{Flag, Flags, Log, OptionError, Options};
 use crate::execution::Bindings;
 use crate::exit::ExitHooks;
 use crate::linking::Initializations;
-use crate::loading::BootClassPath;
+use crate::loading::{BootClassPath, Constraints};
 use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
@@ -49,6 +49,7 @@ pub struct Vm {
     pub(crate) bindings: Bindings,
     pub(crate) exit_hooks: ExitHooks,
     pub(crate) boot_class_path: BootClassPath,
+    pub(crate) constraints: Mutex<Constraints>,
     pub(crate) initializations: Initializations,
     pub(crate) memory: Memory,
     pub(crate) watcher: OnceLock<&'static dyn Watcher>,
@@ -79,6 +80,7 @@ impl Vm {
             watcher: OnceLock::new(),
             exit_hooks: ExitHooks::default(),
             boot_class_path: BootClassPath::new(&options),
+            constraints: Mutex::default(),
             initializations: Initializations::default(),
             memory: Memory::new(&options.flags, area),
             options,

@@ -42,6 +42,10 @@ impl Thread {
             .iter()
             .chain(class.direct_interfaces)
             .try_for_each(|supertype| self.link(supertype))?;
+        if class.needs_verification {
+            self.verify(class)?;
+        }
+        self.agree_on_overrides(class)?;
         let (loaded, linked) = (ClassState::Loaded as u8, ClassState::Linked as u8);
         let _raced = class.state.compare_exchange(loaded, linked, Ordering::AcqRel, Ordering::Acquire);
         Ok(())

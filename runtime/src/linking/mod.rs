@@ -1,11 +1,13 @@
 //! Linking and initialisation (JVMS 5.4 and 5.5).
 
 mod access;
+mod agreement;
 mod constants;
 mod dynamic;
 mod initialize;
 mod resolve;
 mod select;
+mod verify;
 
 pub use dynamic::Site;
 pub(crate) use initialize::Initializations;

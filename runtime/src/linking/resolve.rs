@@ -140,6 +140,7 @@ impl Thread {
                 format!("field {}.{name}", field.class()),
             ));
         }
+        accessor.map_or(Ok(()), |accessor| self.agree_on_field(accessor, field))?;
         Ok(field)
     }
 
@@ -190,6 +191,7 @@ impl Thread {
                 format!("method '{}'", method.external_name()),
             ));
         }
+        accessor.map_or(Ok(()), |accessor| self.agree_on_method(accessor, named, method))?;
         Ok(method)
     }
 

@@ -19,7 +19,7 @@ fn can_override(package: &Package, inherited: &Method) -> bool {
         || std::ptr::eq(package, inherited.class().package)
 }
 
-fn is_virtual(method: &Method) -> bool {
+pub(super) fn is_virtual(method: &Method) -> bool {
     !method.is_static() && !method.is_private() && !method.is_initializer()
 }
 

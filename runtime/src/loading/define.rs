@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use rjvm_classfile::{Access, ClassFile, FormatError, attributes, descriptor, mutf8};
+use rjvm_classfile::{Access, ClassFile, FormatError, Rules, attributes, descriptor, mutf8};
 use rjvm_options::{Level, Verify};
 
 use super::Loader;
@@ -87,12 +87,13 @@ impl Thread {
             let name = definition.name.map_or_else(|| "<Unknown>".into(), |name| name.to_string());
             self.throw_new(error.java_class(), error.message(&name))
         };
-        let file = ClassFile::parse(definition.bytes).map_err(refuse)?;
         let preview = self.vm().options.enable_preview || definition.is_from_jdk();
-        file.check_version(self.vm().jdk.feature, preview).map_err(refuse)?;
+        let rules = Rules { jdk_feature: self.vm().jdk.feature, preview, lenient_names: false };
         if checked {
-            file.check_format().map_err(refuse)?;
+            return ClassFile::parse_untrusted(definition.bytes, rules).map_err(refuse);
         }
+        let file = ClassFile::parse(definition.bytes).map_err(refuse)?;
+        file.check_version(rules.jdk_feature, preview).map_err(refuse)?;
         Ok(file)
     }
 
@@ -110,9 +111,11 @@ impl Thread {
         }
         if name.starts_with(b"java/") && !definition.loader.is_trusted && definition.hidden.is_none() {
             let package = descriptor::external_name(super::module::package_name(&name));
-            return Err(
-                self.throw_new(names::SECURITY_EXCEPTION, format!("Prohibited package name: {package}"))
+            let loader = definition.loader.describe(self);
+            let message = format!(
+                "Class loader (instance of): {loader} tried to load prohibited package name: {package}"
             );
+            return Err(self.throw_new(names::SECURITY_EXCEPTION, message));
         }
         Ok(name)
     }

@@ -2,8 +2,9 @@
 
 use rjvm_classfile::{BasicType, descriptor};
 
-use super::Loader;
+use super::{Loader, is_contestable};
 use crate::exception::names;
+use crate::thread::lock;
 use crate::{Class, JResult, KnownClass, Obj, Symbol, Thread, args, fields};
 
 impl Thread {
@@ -101,24 +102,37 @@ impl Thread {
         loader: &'static Loader,
         class: &'static Class,
     ) -> JResult<&'static Class> {
-        if loader.record(class) == class { Ok(class) } else { Err(self.throw_duplicate(loader, class.name)) }
+        let recorded = if is_contestable(&class.name) {
+            let mut constraints = lock(&self.vm().constraints);
+            constraints.admit(loader, class).map(|()| loader.record(class))
+        } else {
+            Ok(loader.record(class))
+        };
+        match recorded {
+            Ok(recorded) if recorded == class => Ok(class),
+            Err(bound) if loader.loaded_class(class.name).is_none() => {
+                let message = format!(
+                    "loader constraint violation: loader {} wants to load {} {class}. A different {} with \
+                     the same name was previously loaded by {}. ({})",
+                    loader.describe(self),
+                    class.kind_name(),
+                    bound.kind_name(),
+                    bound.loader.describe(self),
+                    self.describe_place_and_parent(bound),
+                );
+                Err(self.throw_new(names::LINKAGE_ERROR, message))
+            }
+            _ => Err(self.throw_duplicate(loader, class.name)),
+        }
     }
 
     #[cold]
     pub(super) fn throw_duplicate(&self, loader: &'static Loader, name: Symbol) -> crate::Thrown {
         let Some(existing) = loader.loaded_class(name) else { return self.throw_plain(names::LINKAGE_ERROR) };
-        let kind = existing.kind_name();
-        let parent = existing.loader.object(self).filter(|_| existing.is_unloadable()).map(|object| {
-            format!(
-                ", parent loader {}",
-                self.loader_of(object.get_object(self, fields::LOADER_PARENT)).describe(self)
-            )
-        });
-        let (loader, place) = (loader.describe(self), self.describe_place(existing));
-        let message = format!(
-            "loader {loader} attempted duplicate {kind} definition for {existing}. ({place}{})",
-            parent.unwrap_or_default()
-        );
+        let (kind, place) = (existing.kind_name(), self.describe_place_and_parent(existing));
+        let loader = loader.describe(self);
+        let message =
+            format!("loader {loader} attempted duplicate {kind} definition for {existing}. ({place})");
         self.throw_new(names::LINKAGE_ERROR, message)
     }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod bootstrap;
 mod build;
+mod constraints;
 mod define;
 mod layout;
 mod loader;
@@ -10,6 +11,7 @@ mod lookup;
 mod module;
 
 pub(crate) use bootstrap::BootClassPath;
+pub(crate) use constraints::{Constraints, is_contestable};
 pub use define::{Definition, Hidden};
 pub use loader::Loader;
 pub use module::{Module, ModuleInfo, Package};

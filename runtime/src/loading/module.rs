@@ -252,6 +252,16 @@ impl Thread {
         format!("{class} is in {}", self.describe_module_and_loader(class))
     }
 
+    /// As [`Thread::describe_place`], with the parent of a loader that is not the JDK's.
+    pub(crate) fn describe_place_and_parent(&self, class: &'static Class) -> String {
+        let place = self.describe_place(class);
+        let Some(loader) = class.loader.object(self).filter(|_| !class.loader.arena.is_permanent()) else {
+            return place;
+        };
+        let parent = self.loader_of(loader.get_object(self, fields::LOADER_PARENT));
+        format!("{place}, parent loader {}", parent.describe(self))
+    }
+
     /// `module java.base of loader 'bootstrap'`.
     pub fn describe_module_and_loader(&self, class: &'static Class) -> String {
         let (module, loader) = (class.module(), class.loader.describe(self));

@@ -33,17 +33,22 @@ impl Thread {
             lock(&class.call_sites).clear();
             vm.heap.release_class(class.index);
         }
+        let is_dead = |loader: &Loader| loader.cell.is_some_and(|cell| cell.peek().is_null());
+        let mut any_dead = false;
         lock(&area.loaders).retain(|address| {
             // SAFETY: the table holds the addresses of loaders that are not yet freed.
             let loader: &'static Loader = unsafe { at_address(address) };
-            let is_dead = loader.cell.is_some_and(|cell| cell.peek().is_null());
-            if is_dead {
+            if is_dead(loader) {
+                any_dead = true;
                 lock(&loader.classes).clear();
                 lock(&loader.packages).clear();
                 arenas.push(loader.arena);
             }
-            !is_dead
+            !is_dead(loader)
         });
+        if any_dead {
+            lock(&vm.constraints).forget_dead(is_dead);
+        }
         // SAFETY: no mirror, frame or loader that leads into these arenas is reachable.
         arenas.into_iter().for_each(|arena| unsafe { arena.free(&vm.heap) });
     }

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rjvm_classfile::NullSite;
 use rjvm_gc::Cause;
 use rjvm_runtime::exception::names;
-use rjvm_runtime::{JResult, KnownClass, Obj, Thread, Vm, fields};
+use rjvm_runtime::{Frame, JResult, KnownClass, Obj, Thread, Vm, fields};
 
 use crate::builtin::adapter::{natives, never, nothing};
 
@@ -65,6 +66,9 @@ natives! {
             }
             thread.fill_in_stack_trace(this).map(|()| this)
         },
+    }
+    "java/lang/NullPointerException" {
+        "getExtendedNPEMessage" => null_message,
     }
     "java/lang/StackTraceElement" {
         "initStackTraceElements" in "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V" =>
@@ -132,6 +136,15 @@ pub(crate) fn processor_count(vm: &Vm) -> i32 {
 
 fn halt(thread: &Thread, status: i32) {
     thread.halt(status)
+}
+
+fn null_message(thread: &Thread, exception: Obj) -> JResult<Option<Obj>> {
+    let is_wanted = thread.vm().current_flags().show_code_details_in_exception_messages;
+    let message = thread.throwing_frame(exception).filter(|_| is_wanted).and_then(|Frame { method, bci }| {
+        let (pool, descriptor) = (method.class().pool, method.descriptor.bytes());
+        NullSite { pool, code: method.code()?, descriptor, is_static: method.is_static() }.message(bci)
+    });
+    message.map(|message| thread.new_string(&message)).transpose()
 }
 
 fn fill_elements(thread: &Thread, elements: Obj, backtrace: Obj) -> JResult<()> {

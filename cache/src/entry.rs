@@ -85,7 +85,8 @@ impl Folder {
         if !self.trusts(&status) {
             return Err(Miss::Untrusted);
         }
-        let entry = Entry { file, length: (status.st_size as u64).checked_sub(CHECKSUM_SIZE).ok_or(Miss::Damaged)? };
+        let entry =
+            Entry { file, length: (status.st_size as u64).checked_sub(CHECKSUM_SIZE).ok_or(Miss::Damaged)? };
         let is_large = entry.length >= SMALLEST_SEALED;
         let seal_name = format!("{name}.seal");
         if is_large && self.has_seal(&seal_name, &status) {
@@ -97,7 +98,9 @@ impl Folder {
         }
         // A folder that is read-only serves as well, only without seals and eviction.
         if may_seal {
-            _ = self.create(&seal_name, OFlags::empty()).and_then(|mut file| file.write_all(&seal_of(&status)));
+            _ = self
+                .create(&seal_name, OFlags::empty())
+                .and_then(|mut file| file.write_all(&seal_of(&status)));
         } else if !is_large {
             touch(&entry.file);
         }
@@ -117,8 +120,14 @@ impl Folder {
             return Err(io::Error::other("it is larger than the cache's limit"));
         }
         // Containers that share a folder may have equal process ids.
-        let writer = format!("{}:{:?}:{:?}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed), SystemTime::now());
-        let (name, partial) = (Folder::name(kind, key), format!("{}.partial", Key(digest(writer.as_bytes()))));
+        let writer = format!(
+            "{}:{:?}:{:?}",
+            std::process::id(),
+            WRITES.fetch_add(1, Ordering::Relaxed),
+            SystemTime::now()
+        );
+        let (name, partial) =
+            (Folder::name(kind, key), format!("{}.partial", Key(digest(writer.as_bytes()))));
         let written = write_parts(self.create(&partial, OFlags::EXCL)?, key, parts)
             .and_then(|()| Ok(rustix::fs::renameat(&self.descriptor, &partial, &self.descriptor, &name)?));
         if written.is_err() {
@@ -151,8 +160,14 @@ fn write_parts(file: File, key: Key, parts: &[&[u8]]) -> io::Result<()> {
 fn seal_of(status: &Stat) -> [u8; 16] {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
     let boot_minute = (now - rustix::time::clock_gettime(rustix::time::ClockId::Boottime).tv_sec) / 60;
-    let identity =
-        [status.st_dev as i64, status.st_ino as i64, status.st_size, status.st_ctime, status.st_ctime_nsec as i64, boot_minute];
+    let identity = [
+        status.st_dev as i64,
+        status.st_ino as i64,
+        status.st_size,
+        status.st_ctime,
+        status.st_ctime_nsec as i64,
+        boot_minute,
+    ];
     digest(identity.map(i64::to_le_bytes).as_flattened()).to_le_bytes()
 }
 

@@ -46,7 +46,10 @@ impl Folder {
             .or_else(|| below("XDG_CACHE_HOME", "rjvm"))
             .or_else(|| below("HOME", ".cache/rjvm"));
         let limit = env::var("RJVM_CACHE_LIMIT").ok().and_then(|limit| limit.parse::<u64>().ok());
-        Folder::at(path.ok_or(Unusable::Nowhere)?, limit.map_or(DEFAULT_LIMIT, |mib| mib.saturating_mul(1 << 20)))
+        Folder::at(
+            path.ok_or(Unusable::Nowhere)?,
+            limit.map_or(DEFAULT_LIMIT, |mib| mib.saturating_mul(1 << 20)),
+        )
     }
 
     /// Opens a folder, which is created if it is absent, and is kept below `limit` bytes.
@@ -97,7 +100,8 @@ impl Folder {
     }
 
     pub(crate) fn create(&self, name: &str, flags: OFlags) -> io::Result<File> {
-        let flags = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+        let flags =
+            flags | OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
         Ok(rustix::fs::openat(&self.descriptor, name, flags, Mode::RUSR | Mode::WUSR)?.into())
     }
 }

@@ -30,7 +30,10 @@ struct Stored {
 impl Folder {
     pub fn usage(&self, kind: Kind) -> io::Result<Usage> {
         let all = self.list()?.into_iter().filter(|(name, _)| name.ends_with(kind.extension()));
-        Ok(all.fold(Usage::default(), |sum, (_, stored)| Usage { entries: sum.entries + 1, bytes: sum.bytes + stored.bytes }))
+        Ok(all.fold(Usage::default(), |sum, (_, stored)| Usage {
+            entries: sum.entries + 1,
+            bytes: sum.bytes + stored.bytes,
+        }))
     }
 
     /// Removes every entry. Running programs keep what they have mapped.
@@ -63,20 +66,26 @@ impl Folder {
             let file = file?;
             let Ok(file_name) = file.file_name().to_str() else { continue };
             let name = file_name.strip_suffix(".seal").unwrap_or(file_name);
-            if is_ours(name) && let Ok(status) = rustix::fs::statat(&self.descriptor, file_name, AtFlags::SYMLINK_NOFOLLOW) {
+            if is_ours(name)
+                && let Ok(status) = rustix::fs::statat(&self.descriptor, file_name, AtFlags::SYMLINK_NOFOLLOW)
+            {
                 let stored = all.entry(name.to_owned()).or_default();
                 stored.files.push(file_name.to_owned());
                 stored.bytes += (status.st_size as u64).next_multiple_of(4096);
-                stored.last_use = stored.last_use.max(Duration::new(status.st_mtime.max(0) as u64, status.st_mtime_nsec as u32));
+                stored.last_use = stored
+                    .last_use
+                    .max(Duration::new(status.st_mtime.max(0) as u64, status.st_mtime_nsec as u32));
             }
         }
         Ok(all)
     }
 
     fn remove(&self, stored: &Stored) -> io::Result<()> {
-        stored.files.iter().try_for_each(|name| match rustix::fs::unlinkat(&self.descriptor, name, AtFlags::empty()) {
-            Ok(()) | Err(rustix::io::Errno::NOENT) => Ok(()),
-            Err(error) => Err(error.into()),
+        stored.files.iter().try_for_each(|name| {
+            match rustix::fs::unlinkat(&self.descriptor, name, AtFlags::empty()) {
+                Ok(()) | Err(rustix::io::Errno::NOENT) => Ok(()),
+                Err(error) => Err(error.into()),
+            }
         })
     }
 }

@@ -77,7 +77,10 @@ fn the_least_recently_used_entry_goes_first_and_foreign_files_stay() {
     fs::write(folder.path().join("notes.code"), "mine").unwrap();
     for key in 1..=3 {
         folder.write(Kind::Code, Key(key), &[b"x"]).unwrap();
-        File::open(path(&folder, key)).unwrap().set_modified(UNIX_EPOCH + Duration::from_secs(key as u64)).unwrap();
+        File::open(path(&folder, key))
+            .unwrap()
+            .set_modified(UNIX_EPOCH + Duration::from_secs(key as u64))
+            .unwrap();
     }
     folder.read(Kind::Code, Key(1)).unwrap();
     folder.write(Kind::Code, Key(4), &[b"x"]).unwrap();

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Instant, SystemTime};
 
+use rjvm_cache::{Folder, Key};
 use rjvm_classpath::{JImage, Jdk};
 use rjvm_gc::{Heap, HeapError};
 use rjvm_options::{Flag, Flags, Log, OptionError, Options};
@@ -10,12 +11,12 @@ use rjvm_options::{Flag, Flags, Log, OptionError, Options};
 use crate::execution::Bindings;
 use crate::exit::ExitHooks;
 use crate::linking::Initializations;
-use crate::loading::{BootClassPath, Constraints};
+use crate::loading::{BootClassPath, Constraints, Sources};
 use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
 use crate::thread::{Threads, lock};
-use crate::{Engine, Loader, NativeStack, Natives, Thread, Watcher};
+use crate::{Engine, Loader, NativeStack, Natives, Start, Thread, Watcher};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BootError {
@@ -48,6 +49,12 @@ pub struct Vm {
     current_flags: OnceLock<Mutex<Flags>>,
     pub(crate) bindings: Bindings,
     pub(crate) exit_hooks: ExitHooks,
+    /// Empty if this run neither uses nor fills the cache.
+    pub cache: OnceLock<Folder>,
+    /// Names the boot image that is mapped. No two images that were built have the same.
+    pub image_key: OnceLock<Key>,
+    pub(crate) sources: Sources,
+    pub(crate) holds_threads: bool,
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) constraints: Mutex<Constraints>,
     pub(crate) initializations: Initializations,
@@ -56,20 +63,27 @@ pub struct Vm {
 }
 
 impl Vm {
-    /// Creates the VM and boots the JDK on the calling thread, which is returned as "main", in the VM.
+    /// Creates the VM on the calling thread, which is returned as "main", in the VM.
     pub fn start(
         mut options: Options,
         jdk: Jdk,
         engine: &'static dyn Engine,
         natives: &'static dyn Natives,
         stack: NativeStack,
+        start: Start,
     ) -> Result<&'static Thread, BootError> {
-        let area = MethodArea::create()?;
+        let (started, start_time) = (Instant::now(), SystemTime::now());
+        let (heap, area) = match start {
+            Start::Resume(snapshot, file) => {
+                (create_heap(&mut options, Some(snapshot.heap()))?, snapshot.map(file)?)
+            }
+            Start::Boot | Start::BootForImage => (create_heap(&mut options, None)?, MethodArea::create()?),
+        };
         let vm: &'static Vm = Box::leak(Box::new(Vm {
-            started: Instant::now(),
-            start_time: SystemTime::now(),
+            started,
+            start_time,
             log: Log::open(&options.log).map_err(|error| BootError::Setup(error.to_string()))?,
-            heap: create_heap(&mut options, None)?,
+            heap,
             area,
             engine,
             natives,
@@ -79,6 +93,10 @@ impl Vm {
             bindings: Bindings::default(),
             watcher: OnceLock::new(),
             exit_hooks: ExitHooks::default(),
+            cache: OnceLock::new(),
+            image_key: OnceLock::new(),
+            sources: Sources::default(),
+            holds_threads: matches!(start, Start::BootForImage),
             boot_class_path: BootClassPath::new(&options),
             constraints: Mutex::default(),
             initializations: Initializations::default(),
@@ -88,10 +106,12 @@ impl Vm {
         }));
         print!("{}", vm.options.flags.listing());
         vm.begin_gc_log();
-        vm.runtime_image()?;
         let main = Thread::attach(vm, stack, false)
             .ok_or_else(|| BootError::Setup("no memory for the main thread's stack".into()))?;
-        main.boot_jdk()?;
+        match start {
+            Start::Resume(snapshot, _) => main.resume(snapshot)?,
+            Start::Boot | Start::BootForImage => vm.runtime_image().and_then(|_| main.boot_jdk())?,
+        }
         Ok(main)
     }
 

@@ -29,6 +29,7 @@ const TABLES: &[fn(&Method) -> Option<NativeFunction>] = &[
     reflect::invocation::find,
     reflect::constant_pool::find,
     misc::vm::find,
+    misc::class_image::find,
     registration::find,
     crate::management::find,
     crate::foreign::find,

@@ -1,18 +1,21 @@
 //! Direct byte buffers.
 
-use rjvm_runtime::{KnownClass, Obj, Thread, args, fields};
+use rjvm_runtime::{JResult, KnownClass, Obj, Thread, args, fields};
 
 use super::env::{Env, JObject};
 
 pub extern "C" fn new_direct_byte_buffer(env: Env, address: i64, capacity: i64) -> JObject {
-    env.enter(|thread| {
-        let class = thread.boot_class("java/nio/DirectByteBuffer")?;
-        // The constructor has checked the capacity's range since JDK 21.
-        match class.method("<init>", "(JJ)V") {
-            Some(_) => thread.construct(class, "(JJ)V", args![address, capacity]),
-            None => thread.construct(class, "(JI)V", args![address, capacity as i32]),
-        }
-    })
+    env.enter(|thread| direct_buffer(thread, address, capacity))
+}
+
+/// A `ByteBuffer` over memory that it does not own.
+pub fn direct_buffer(thread: &Thread, address: i64, capacity: i64) -> JResult<Obj> {
+    let class = thread.boot_class("java/nio/DirectByteBuffer")?;
+    // The constructor has checked the capacity's range since JDK 21.
+    match class.method("<init>", "(JJ)V") {
+        Some(_) => thread.construct(class, "(JJ)V", args![address, capacity]),
+        None => thread.construct(class, "(JI)V", args![address, capacity as i32]),
+    }
 }
 
 pub extern "C" fn get_direct_buffer_address(env: Env, buffer: JObject) -> i64 {

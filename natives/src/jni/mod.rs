@@ -4,7 +4,7 @@
 //! what lets most functions here be safe Rust. Where a rule is cheap to check, breaking it throws.
 
 mod arrays;
-mod buffers;
+pub(crate) mod buffers;
 mod calls;
 pub mod classes;
 pub(crate) mod env;

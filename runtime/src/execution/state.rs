@@ -1,6 +1,7 @@
 //! What the execution engine keeps in each thread and method. All-zero is the initial state of both.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32};
 
 /// The engine's part of a thread.
@@ -39,4 +40,12 @@ pub struct MethodState {
     pub counter: AtomicU32,
     /// The address of the translated code's header, or zero.
     pub translation: AtomicU32,
+}
+
+impl MethodState {
+    /// Makes the next call the first. No frame of the method may exist.
+    pub(crate) fn reset(&self) {
+        [&self.stub, &self.stub_operand].iter().for_each(|half| half.store(0, Relaxed));
+        [&self.entry, &self.counter, &self.translation].iter().for_each(|word| word.store(0, Relaxed));
+    }
 }

@@ -25,6 +25,7 @@ pub(super) struct Blueprint<'a> {
     pub interfaces: &'a [&'static Class],
     pub hidden: Option<Hidden>,
     pub checked: bool,
+    pub origin: super::Origin,
 }
 
 /// A class's place among the others, which arrays and primitive types have too.
@@ -92,6 +93,7 @@ impl Lineage<'_> {
             nest_host: Late::default(),
             initializer: AtomicUsize::new(0),
             initialization_error: AtomicU32::new(0),
+            provenance: Default::default(),
         };
         // SAFETY: `home` is fresh memory that starts with the layout of a class.
         unsafe {
@@ -264,7 +266,7 @@ fn has_finalizer(class: &Class, methods: &[Method]) -> bool {
 
 impl Thread {
     pub(super) fn build_class(&self, blueprint: &Blueprint) -> JResult<&'static Class> {
-        let Blueprint { file, name, loader, super_class, interfaces, hidden, checked } = *blueprint;
+        let Blueprint { file, name, loader, super_class, interfaces, hidden, checked, origin } = *blueprint;
         let arena =
             if hidden.is_some_and(|hidden| !hidden.strong) { Arena::create(false) } else { loader.arena };
         let is_interface = file.access.contains(Access::INTERFACE);
@@ -316,6 +318,7 @@ impl Thread {
         class.static_references = layout.static_references;
         class.is_hidden = hidden.is_some();
         class.is_trusted = is_trusted;
+        class.provenance.origin = origin;
         class.needs_verification =
             checked && !super_class.is_some_and(|parent| parent.is_a(KnownClass::MagicAccessorImpl));
         (class.major_version, class.minor_version, class.this_class) =

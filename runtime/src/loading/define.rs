@@ -38,7 +38,7 @@ impl<'a> Definition<'a> {
     }
 
     /// Whether the bytes are the JDK's own, which need no checking.
-    fn is_from_jdk(&self) -> bool {
+    pub(super) fn is_from_jdk(&self) -> bool {
         self.loader.is_bootstrap()
             || self.loader.arena.is_permanent()
                 && self.source.is_some_and(|source| source.starts_with("jrt:/"))
@@ -70,6 +70,7 @@ impl Thread {
             interfaces: &interfaces,
             hidden: definition.hidden,
             checked,
+            origin: super::Origin::of(self, &definition),
         };
         let class = self.build_class(&blueprint)?;
         if KnownClass::Class.get().is_some() {

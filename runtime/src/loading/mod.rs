@@ -9,9 +9,11 @@ mod layout;
 mod loader;
 mod lookup;
 mod module;
+mod provenance;
 
 pub(crate) use bootstrap::BootClassPath;
 pub(crate) use constraints::{Constraints, is_contestable};
 pub use define::{Definition, Hidden};
 pub use loader::Loader;
 pub use module::{Module, ModuleInfo, Package};
+pub(crate) use provenance::{Origin, Provenance, Sources};

@@ -22,6 +22,7 @@ impl Thread {
             self.set_field(mirror, clock, Value::Long(vm.heap.soft_clock()));
         }
         if vm.heap.has_pending_references() {
+            self.wake_dormant_threads();
             drop(lock(&vm.memory.pending_references.lock));
             vm.memory.pending_references.found.notify_all();
         }

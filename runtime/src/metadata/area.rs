@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
-use rjvm_gc::HeapError;
 use rjvm_gc::address_map::{METADATA, map_fixed};
+use rjvm_gc::{HeapError, RootCell};
 
 use super::blocks::MAP_STEP;
-use super::{Arena, Blocks, Class, Late, Symbols, Table};
+use super::{Arena, Blocks, Class, Field, Late, List, Symbols, Table};
 use crate::jdk::known::Known;
 use crate::loading::{Loader, Module};
 
@@ -31,6 +31,9 @@ pub struct MethodArea {
     pub(crate) main_thread_group: AtomicU32,
     /// Root cells of the errors to throw when there is no room to make one, by `Exhausted`.
     pub(crate) spare_errors: [AtomicU32; crate::memory::Exhausted::COUNT],
+    /// The threads that Java started while the boot image was built.
+    pub(crate) held_threads: List<RootCell>,
+    pub(crate) reset_fields: List<&'static Field>,
     pub(crate) next_module_id: AtomicU32,
     pub(crate) next_native_id: AtomicU32,
     /// From JDK 21, Java increments this through its address.
@@ -60,6 +63,8 @@ impl MethodArea {
             linkers: Mutex::default(),
             main_thread_group: AtomicU32::new(0),
             spare_errors: Default::default(),
+            held_threads: List::default(),
+            reset_fields: List::default(),
             next_module_id: AtomicU32::new(0),
             next_native_id: AtomicU32::new(0),
             next_thread_id: AtomicU64::new(0),

@@ -30,7 +30,8 @@ struct Bump {
 #[repr(C)]
 struct Chunk {
     next: u32,
-    size: u32,
+    size_log2: u16,
+    holds_counters: bool,
 }
 
 #[derive(Default)]
@@ -76,23 +77,11 @@ impl Arena {
         self.place(value, Use::Structure)
     }
 
-    /// For what every run writes, such as counters.
-    pub fn alloc_hot<T>(&self, value: T) -> &'static mut T {
-        self.place(value, Use::WrittenOften)
-    }
-
     pub fn alloc_slice<T>(
         &self,
         items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     ) -> &'static mut [T] {
         self.place_all(items.into_iter(), Use::Structure)
-    }
-
-    pub fn alloc_hot_slice<T>(
-        &self,
-        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    ) -> &'static mut [T] {
-        self.place_all(items.into_iter(), Use::WrittenOften)
     }
 
     /// For what is read only while linking, such as the class file.
@@ -115,7 +104,7 @@ impl Arena {
         self.reserve(layout, Use::Structure)
     }
 
-    /// As [`Arena::alloc_raw`], for what every run writes.
+    /// As [`Arena::alloc_raw`], for counters, which every run writes and which start at zero in the boot image.
     pub fn alloc_hot_raw(&self, layout: Layout) -> *mut u8 {
         self.reserve(layout, Use::WrittenOften)
     }
@@ -140,7 +129,24 @@ impl Arena {
             // SAFETY: each chunk starts with its record, and the caller has finished with the rest.
             unsafe {
                 let chunk = (address as *const Chunk).read();
-                blocks.give_back(address, chunk.size as usize);
+                blocks.give_back(address, 1 << chunk.size_log2);
+                address = chunk.next as usize;
+            }
+        }
+    }
+
+    /// # Safety
+    /// No thread is using the memory from [`Arena::alloc_hot_raw`].
+    pub(crate) unsafe fn zero_hot_memory(&self) {
+        let mut address = lock(&self.chunks).first as usize;
+        while address != 0 {
+            // SAFETY: each chunk starts with its record, and zero is a valid count.
+            unsafe {
+                let chunk = (address as *const Chunk).read();
+                if chunk.holds_counters {
+                    ((address + size_of::<Chunk>()) as *mut u8)
+                        .write_bytes(0, (1 << chunk.size_log2) - size_of::<Chunk>());
+                }
                 address = chunk.next as usize;
             }
         }
@@ -190,7 +196,13 @@ impl Arena {
         let size = Blocks::size_for(usual.max(size_of::<Chunk>() + layout.align() + layout.size()));
         let chunk = lock(&MethodArea::get().blocks).take(size);
         // SAFETY: the block is fresh, and larger than the record.
-        unsafe { (chunk as *mut Chunk).write(Chunk { next: chunks.first, size: size as u32 }) };
+        unsafe {
+            (chunk as *mut Chunk).write(Chunk {
+                next: chunks.first,
+                size_log2: size.ilog2() as u16,
+                holds_counters: kind == Use::WrittenOften as usize,
+            })
+        };
         chunks.first = chunk as u32;
         chunks.committed += size;
         let start = (chunk + size_of::<Chunk>()).next_multiple_of(layout.align());

@@ -9,7 +9,7 @@ use rjvm_gc::classes;
 
 use super::{Arena, Field, Late, Method, MethodArea, Symbol, Table, address_of, at_address};
 use crate::jdk::known::KnownClass;
-use crate::loading::{Loader, Module, Package};
+use crate::loading::{Loader, Module, Package, Provenance};
 
 /// Superclasses up to this depth are tested with one load.
 pub const DISPLAY_DEPTH: usize = 8;
@@ -100,6 +100,7 @@ pub struct Class {
     pub(crate) initializer: AtomicUsize,
     /// The root cell of the error with which the initialiser failed.
     pub(crate) initialization_error: AtomicU32,
+    pub(crate) provenance: Provenance,
 }
 
 impl Class {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use rjvm_gc::Ref;
 
-use super::{CURRENT, NativeStack, Thread};
+use super::{CURRENT, NativeStack, Thread, lock};
 use crate::exception::names;
 use crate::jdk::ThreadStatus;
 use crate::{JResult, KnownClass, Obj, Vm, args, fields};
@@ -53,7 +53,23 @@ impl Thread {
         if Thread::of_object(object).is_some() {
             return Err(self.throw_plain(names::ILLEGAL_THREAD_STATE_EXCEPTION));
         }
-        self.spawn(object, None)
+        if self.vm.holds_threads { self.hold_thread(object) } else { self.spawn(object, None) }
+    }
+
+    /// Registers a daemon that only deals with references, and so need not run before a collection finds one.
+    pub(crate) fn add_dormant_thread(&self, object: Obj) -> Option<()> {
+        let thread = self.vm.threads.add(self.vm, true, self.vm.options.thread_stack_size)?;
+        thread.adopt(object);
+        self.set_status_of(object, ThreadStatus::Runnable);
+        lock(&self.vm.threads.dormant).push(thread);
+        Some(())
+    }
+
+    /// If the system refuses a thread, the next call tries again.
+    pub(crate) fn wake_dormant_threads(&self) {
+        let native_size = NativeStack::size_for(self.vm.options.thread_stack_size);
+        lock(&self.vm.threads.dormant)
+            .retain(|&thread| !create_os_thread(Start { thread, native_size, service: None }));
     }
 
     /// Starts a daemon thread of the system group that runs Rust code, in the VM.

@@ -28,6 +28,8 @@ pub struct ThreadCounts {
 pub struct Threads {
     pub(super) registry: Mutex<Registry>,
     ended: Condvar,
+    /// Live threads that have no thread of the operating system yet.
+    pub(super) dormant: Mutex<Vec<&'static Thread>>,
     /// A thread has left the VM for a stopper.
     pub(super) arrival: Event,
     /// Counts the times that the world has been let go.

@@ -129,7 +129,7 @@ fn set_stream(thread: &Thread, name: &str, stream: Option<Obj>) -> JResult<()> {
 }
 
 /// The processors that the process may use, within its cgroup's quota.
-pub(crate) fn processor_count(vm: &Vm) -> i32 {
+pub fn processor_count(vm: &Vm) -> i32 {
     let available = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
     vm.options.flags.active_processor_count.unwrap_or_else(available) as i32
 }

@@ -1,0 +1,145 @@
+//! Where a class's bytes came from, which decides whether the cache may hold what is derived from them.
+//!
+//! A program may put its data into classes that it generates or decrypts, so those are never saved.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+
+use rjvm_classfile::mutf8;
+use rjvm_classpath::SearchPath;
+
+use super::Definition;
+use crate::thread::lock;
+use crate::{Class, Symbol, Thread, Vm};
+
+const UNKNOWN: u8 = 0;
+const SAVABLE: u8 = 1;
+const NOT_SAVABLE: u8 = 2;
+/// The first release of multi-release jars.
+const FIRST_VERSIONED: u32 = 9;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Origin {
+    #[default]
+    Jdk,
+    /// Its loader says that it read the class from this `file:` URL.
+    Claimed(Symbol),
+    /// The JDK made it for a call site in this class.
+    SpunFor(&'static Class),
+    Generated,
+}
+
+#[derive(Default)]
+pub(crate) struct Provenance {
+    pub origin: Origin,
+    verdict: AtomicU8,
+    /// Zero until it is first needed.
+    fingerprint: AtomicU64,
+    pub initialized_in_image: AtomicBool,
+}
+
+impl Origin {
+    pub(super) fn of(thread: &Thread, definition: &Definition) -> Self {
+        let source = definition.source.unwrap_or_default();
+        match definition.hidden {
+            Some(_) if definition.loader.is_bootstrap() => Origin::Jdk,
+            Some(hidden) => {
+                hidden.nest_host.filter(|_| thread.is_spinning()).map_or(Origin::Generated, Origin::SpunFor)
+            }
+            None if definition.is_from_jdk() => Origin::Jdk,
+            None if source.starts_with("file:") => Origin::Claimed(Symbol::new(mutf8::from_str(source))),
+            None => Origin::Generated,
+        }
+    }
+}
+
+/// The folders and jars that have been opened to check claims.
+#[derive(Default)]
+pub(crate) struct Sources(Mutex<HashMap<Symbol, SearchPath>>);
+
+impl Class {
+    /// A hash of the class's bytes and its supertypes' fingerprints. Classes that agree in it have the same
+    /// code and layout in every run of this build. It is never zero.
+    pub fn fingerprint(&self) -> u64 {
+        let known = self.provenance.fingerprint.load(Relaxed);
+        if known != 0 {
+            return known;
+        }
+        let own = rjvm_cache::digest(if self.bytes.is_empty() { &self.name } else { self.bytes }) as u64;
+        let host = if let Origin::SpunFor(host) = self.provenance.origin { Some(host) } else { None };
+        let related =
+            self.super_class.iter().chain(self.direct_interfaces).chain(&self.component).chain(&host);
+        let fingerprint = related.fold(own, |sum, class| {
+            rjvm_cache::digest([sum, class.fingerprint()].map(u64::to_le_bytes).as_flattened()) as u64
+        });
+        self.provenance.fingerprint.store(fingerprint | 1, Relaxed);
+        fingerprint | 1
+    }
+
+    /// The `file:` URL of the folder or jar from which its loader says that it read the class.
+    pub fn claimed_source(&self) -> Option<Symbol> {
+        if let Origin::Claimed(url) = self.provenance.origin { Some(url) } else { None }
+    }
+}
+
+impl Vm {
+    /// Whether the class is the JDK's, has the bytes of a file or jar entry, or was spun for such a class.
+    /// The first call reads that file, so it belongs on a background thread or at exit.
+    pub fn may_save(&self, class: &Class) -> bool {
+        if let Some(component) = class.component {
+            return self.may_save(component);
+        }
+        let verdict = &class.provenance.verdict;
+        match class.provenance.origin {
+            Origin::Jdk => true,
+            Origin::Generated => false,
+            Origin::SpunFor(host) => self.may_save(host),
+            Origin::Claimed(url) => {
+                if verdict.load(Relaxed) == UNKNOWN {
+                    verdict.store(if self.source_holds(url, class) { SAVABLE } else { NOT_SAVABLE }, Relaxed);
+                }
+                verdict.load(Relaxed) == SAVABLE
+            }
+        }
+    }
+
+    fn source_holds(&self, url: Symbol, class: &Class) -> bool {
+        let mut sources = lock(&self.sources.0);
+        let source = sources.entry(url).or_insert_with(|| {
+            let path = percent_encoding::percent_decode(&url["file:".len()..]).collect();
+            SearchPath::new(vec![OsString::from_vec(path).into()])
+        });
+        let name = mutf8::to_string(&class.name);
+        let versioned =
+            (FIRST_VERSIONED..=self.jdk.feature).map(|release| format!("META-INF/versions/{release}/"));
+        std::iter::once(String::new()).chain(versioned).any(|folder| {
+            source
+                .find(format!("{folder}{name}.class").as_bytes())
+                .is_some_and(|found| found.bytes == class.bytes)
+        })
+    }
+}
+
+impl Thread {
+    /// Whether the class that is being defined comes from one of the JDK's bootstrap methods.
+    fn is_spinning(&self) -> bool {
+        const DEFINERS: [&str; 3] =
+            ["java/lang/ClassLoader", "java/lang/System$", "java/lang/invoke/MethodHandles$Lookup"];
+        let spinner = self.walk_frames(|frame| {
+            let name = frame.method.class().name;
+            match DEFINERS.iter().any(|definer| name.starts_with(definer.as_bytes())) {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(name),
+            }
+        });
+        spinner.is_some_and(|name| {
+            name.is("java/lang/invoke/InnerClassLambdaMetafactory")
+                || name.is("java/lang/runtime/SwitchBootstraps")
+        })
+    }
+}

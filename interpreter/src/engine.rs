@@ -8,7 +8,7 @@ use rjvm_runtime::{Class, Engine, Method, Obj, Thread};
 use crate::code::{self, Opcode, Pc, form};
 use crate::dispatch::{Operation, Registers};
 use crate::stack::{self, HEADER_SLOTS, Position};
-use crate::{compiler, continuation, type_cache};
+use crate::{compiler, continuation, trace, type_cache};
 
 /// The end of a call whose result goes to slot zero, and then the instruction that leaves the interpreter.
 static EXIT: [u64; 2] = [0, Opcode::new(Operation::Exit, form::SLOTS).with(0, 0, 0)];
@@ -18,6 +18,7 @@ pub struct Interpreter;
 
 impl Engine for Interpreter {
     fn attach(&self, thread: &Thread, stack_size: usize) -> bool {
+        trace::enable(&thread.vm().options.inspection.trace);
         stack::attach(thread, stack_size)
     }
 
@@ -76,6 +77,7 @@ impl Engine for Interpreter {
     fn classes_unloading(&self, classes: &[&'static Class]) {
         type_cache::clear();
         stack::forget_root_maps();
+        trace::forget_methods();
         compiler::installed().inspect(|compiler| compiler.classes_unloading(classes));
     }
 

@@ -14,6 +14,7 @@ pub mod intrinsics;
 mod object;
 pub mod profile;
 mod stack;
+mod trace;
 mod translate;
 mod type_cache;
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 
 use rjvm_gc::{Ref, barrier, header};
 use rjvm_runtime::jdk::known::KnownField;
+use rjvm_runtime::object::size_of_type;
 use rjvm_runtime::{Class, Method, Obj, Thread};
 
 use crate::dispatch::Value;
@@ -94,6 +95,24 @@ impl Object {
     #[inline(always)]
     pub fn follow(self, field: KnownField<Obj>) -> Option<Object> {
         Object::new(self.field::<Ref>(field.offset() as u32).get())
+    }
+
+    /// As `follow`, for a field that some JDKs may lack.
+    pub fn follow_if_present(self, field: KnownField<Obj>) -> Option<Object> {
+        field.exists().then(|| self.follow(field))?
+    }
+
+    /// An `int` field that the VM knows; `None` if this JDK lacks it.
+    pub fn number(self, field: KnownField<i32>) -> Option<Place<u32>> {
+        field.exists().then(|| self.field(field.offset() as u32))
+    }
+
+    /// The elements of a primitive array of any type, as so many `T`s as fit. `T` is plain data.
+    pub fn data<'a, T>(self) -> &'a [T] {
+        let bytes = self.length() as usize * size_of_type(self.class().basic_type);
+        let first = self.field(header::ARRAY_DATA_OFFSET as u32).pointer();
+        // SAFETY: as for `elements`; array data is aligned for every primitive.
+        unsafe { std::slice::from_raw_parts(first, bytes / size_of::<T>()) }
     }
 
     /// Of an array of `T`.

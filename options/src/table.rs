@@ -197,6 +197,9 @@ options! {
             Launcher |l, v| l.finish_with(Command::MakeJavaHome(words::path(v)));
         "--generate" Separate("man, bash, zsh or fish") "man|bash|zsh|fish", "Print the manual page or shell completions.",
             Launcher |l, v| l.generate(v);
+        "--trace" Separate("a class or method pattern") "<pattern>",
+            "Print each bytecode that matching methods run, with locals and operands: `Main`, `Main.fib`, `app.*`.",
+            Vm |vm, v| vm.options.inspection.trace.push(words::text(v).into());
         "--gc-stress", "Collect very often, and verify the heap each time.", Vm |vm, _| vm.options.gc_stress = true;
         "--jit-stress", "Compile early and deoptimise often.", Vm |vm, _| vm.options.jit_stress = true;
     }

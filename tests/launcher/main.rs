@@ -5,6 +5,7 @@ mod like_java;
 mod packages;
 #[path = "../support/mod.rs"]
 mod support;
+mod trace;
 
 use std::fs;
 use std::path::Path;

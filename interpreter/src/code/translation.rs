@@ -9,7 +9,7 @@ use rjvm_runtime::metadata::{address_of, at_address};
 
 use super::{Opcode, Pc, WORD};
 use crate::stack::Frame;
-use crate::translate::Translated;
+use crate::translate::{Source, Translated};
 
 /// The bci of a prologue, which runs while the frame holds only arguments. No method is that long.
 pub const NO_BCI: u16 = u16::MAX;
@@ -28,6 +28,7 @@ pub struct Translation {
     /// The slot at the bottom of the operand stack. A synchronized method's object is just below.
     pub stack_base: u16,
     pub has_handlers: bool,
+    pub is_traced: bool,
 }
 
 impl Translation {
@@ -44,7 +45,7 @@ impl Translation {
     }
 
     /// Copies the code into the arena. If another thread has been quicker, its copy is the result.
-    pub fn install(method: &'static Method, mut code: Translated, has_handlers: bool) -> &'static Self {
+    pub fn install(method: &'static Method, mut code: Translated, source: Source) -> &'static Self {
         let arena = method.class().arena();
         let counters = Layout::array::<u32>(code.counters as usize).expect("a method has few counters");
         let counters = arena.alloc_hot_raw(counters) as u32;
@@ -58,7 +59,8 @@ impl Translation {
             landings: code.landings.len() as u16,
             frame_slots: code.frame_slots as u16,
             stack_base: code.layout.stack_base() as u16,
-            has_handlers,
+            has_handlers: source.code.handlers().len() != 0,
+            is_traced: source.is_traced,
         };
         let size = size_of::<Self>()
             + size_of_val(&*code.words)

@@ -12,7 +12,7 @@ use crate::code::{Opcode, Pc, form};
 use crate::handlers::arithmetic::{self, Integer, binary, divide, unary, with_constant};
 use crate::handlers::{allocation, arrays, branches, calls, entry, fields, monitors, moves, resolve, types};
 use crate::stack::{Frame, throw};
-use crate::{compiler, continuation};
+use crate::{compiler, continuation, trace};
 
 /// The handlers of one operation. Forms that it lacks share the first.
 macro_rules! forms {
@@ -102,6 +102,8 @@ operations! { |r|
 
         // Stands for any instruction that needs the constant pool, until it has run.
         Resolve[4] => r.slow(resolve::resolve::<F>),
+
+        Trace[1] => r.slow(trace::step),
 
         Move[2] => r.produce_untyped(1, r.a::<u64, F>()),
         Constant[3] => moves::constant::<F>(r),

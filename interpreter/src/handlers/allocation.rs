@@ -36,12 +36,19 @@ pub fn instance_slowly(s: Stopped) -> Result<Resume, Thrown> {
 /// `a` has the length, and `b` is the size of an element.
 #[inline(always)]
 pub fn array<const F: u8>(r: Registers) -> u64 {
-    // Lengths that are negative or over the limit are larger than any buffer.
-    let length = r.a::<u32, F>();
-    let bytes = (header::ARRAY_DATA_OFFSET + length as usize * usize::from(r.pc.b()) + 7) & !7;
-    let Some(array) = in_buffer(r.thread, r.pc.y(), bytes) else { return r.slow(array_slowly) };
+    match array_in_buffer(r.thread, r.pc.y(), r.a::<u32, F>(), r.pc.b().into()) {
+        Some(array) => r.produce(2, array),
+        None => r.slow(array_slowly),
+    }
+}
+
+/// Lengths that are negative or over the limit are larger than any buffer.
+#[inline(always)]
+pub fn array_in_buffer(thread: &Thread, header: u32, length: u32, element_size: usize) -> Option<Ref> {
+    let array =
+        in_buffer(thread, header, (header::ARRAY_DATA_OFFSET + length as usize * element_size + 7) & !7)?;
     Place::at(array.address() + header::ARRAY_LENGTH_OFFSET).set(length);
-    r.produce(2, array)
+    Some(array)
 }
 
 fn array_slowly(s: Stopped) -> Result<Resume, Thrown> {

@@ -22,7 +22,7 @@ pub fn translation(method: &'static Method) -> Option<&'static Translation> {
     Translation::of(method).or_else(|| {
         let source = Source::of(method)?;
         let translated = Some(translate(source, None)).filter(|translated| translated.is_addressable())?;
-        Some(Translation::install(method, translated, source.code.handlers().len() != 0))
+        Some(Translation::install(method, translated, source))
     })
 }
 

@@ -7,7 +7,8 @@ use rjvm_runtime::{Field, Method};
 use super::resolve::is_referent;
 
 fn body(method: &Method) -> Option<&'static [u8]> {
-    Some(method.code().filter(|_| !method.access.contains(Access::SYNCHRONIZED))?.bytecode)
+    let needs_frame = method.access.contains(Access::SYNCHRONIZED) || crate::trace::covers(method);
+    Some(method.code().filter(|_| !needs_frame)?.bytecode)
 }
 
 fn member(method: &Method, index: [u8; 2]) -> Option<MemberRef<'static>> {

@@ -86,7 +86,7 @@ macro_rules! at {
 }
 
 // On x86-64 every load acquires and every store releases, so the weaker modes share the plain code.
-intrinsics! { UNSAFE = |_thread, a| {
+intrinsics! { UNSAFE = |thread, a| {
     at!(getReference getReferenceVolatile getReferenceAcquire getReferenceOpaque, ")Ljava/lang/Object;") => get_reference(a)?,
     at!(getInt getIntVolatile getIntAcquire getIntOpaque, ")I") => get::<u32>(a)?,
     at!(getLong getLongVolatile getLongAcquire getLongOpaque, ")J") => get::<u64>(a)?,
@@ -128,17 +128,39 @@ intrinsics! { UNSAFE = |_thread, a| {
     at!(compareAndExchangeLong, "JJ)J") => exchange_long(a)?,
     at!(getAndAddInt, "I)I") => atomic::<AtomicU32>(a)?.fetch_add(a.get(4), SeqCst),
     at!(getAndAddLong, "J)J") => atomic::<AtomicU64>(a)?.fetch_add(a.get(4), SeqCst),
+    at!(getAndSetInt, "I)I") => atomic::<AtomicU32>(a)?.swap(a.get(4), SeqCst),
+    at!(getAndSetLong, "J)J") => atomic::<AtomicU64>(a)?.swap(a.get(4), SeqCst),
 
     "loadFence storeFence storeStoreFence ()V" => (),
     "fullFence ()V" => fence(SeqCst),
-    "allocateInstance (Ljava/lang/Class;)Ljava/lang/Object;" => objects::allocate_instance(_thread, a.object(1)?)?,
+    "allocateInstance (Ljava/lang/Class;)Ljava/lang/Object;" => objects::allocate_instance(thread, a.object(1)?)?,
 }}
 
 fn fill<T: Copy>(array: &[Cell<T>], value: T) {
     array.iter().for_each(|element| element.set(value));
 }
 
-intrinsics! { ARRAYS = |_, a| {
+fn fill_range<T: Value>(a: Arguments) -> Option<()> {
+    a.output::<T>(0)?.get(a.size(1)?..a.size(2)?).map(|elements| fill(elements, a.get(3)))
+}
+
+intrinsics! { ARRAYS = |thread, a| {
+    "copyOf ([Ljava/lang/Object;ILjava/lang/Class;)[Ljava/lang/Object;" => {
+        objects::copy_range(thread, a.object(0)?, 0..a.size(1)?, a.object(2)?)?
+    },
+    "copyOfRange ([Ljava/lang/Object;IILjava/lang/Class;)[Ljava/lang/Object;" => {
+        objects::copy_range(thread, a.object(0)?, a.size(1)?..a.size(2)?, a.object(3)?)?
+    },
+    "equals ([B[B)Z" => a.array::<u8>(0)? == a.array::<u8>(1)?,
+    "equals ([C[C)Z" => a.array::<u16>(0)? == a.array::<u16>(1)?,
+    "fill ([ZZ)V" => fill::<bool>(a.output(0)?, a.get(1)),
+    "fill ([SS)V" => fill::<u16>(a.output(0)?, a.get(1)),
+    "fill ([FF)V" => fill::<u32>(a.output(0)?, a.get(1)),
+    "fill ([DD)V" => fill::<u64>(a.output(0)?, a.get(1)),
+    "fill ([BIIB)V" => fill_range::<u8>(a)?,
+    "fill ([CIIC)V" => fill_range::<u16>(a)?,
+    "fill ([IIII)V" => fill_range::<u32>(a)?,
+    "fill ([JIIJ)V" => fill_range::<u64>(a)?,
     "fill ([BB)V" => fill::<u8>(a.output(0)?, a.get(1)),
     "fill ([CC)V" => fill::<u16>(a.output(0)?, a.get(1)),
     "fill ([II)V" => fill::<u32>(a.output(0)?, a.get(1)),

@@ -7,9 +7,9 @@ use rjvm_runtime::{Method, Obj, Thread, Thrown};
 
 use super::{Position, release_reserve};
 use crate::code::Translation;
-use crate::continuation;
 use crate::dispatch::{Resume, Stopped, Value};
 use crate::object::Object;
+use crate::{continuation, trace};
 
 /// `athrow`.
 pub fn throw(s: Stopped) -> Result<Resume, Thrown> {
@@ -31,9 +31,11 @@ pub fn unwind(thread: &Thread) -> Resume {
         let Some(method) = frame.method() else { return Resume::at(position.resume_pc(), frame) };
         if let Some(bci) = position.bci() {
             let translation = Translation::of_frame(frame);
-            if translation.has_handlers
-                && let Some(handler) = find_handler(thread, method, bci)
-            {
+            let handler = translation.has_handlers.then(|| find_handler(thread, method, bci)).flatten();
+            if translation.is_traced {
+                trace::unwound(thread, method, handler);
+            }
+            if let Some(handler) = handler {
                 frame.set(translation.stack_base.into(), thread.exception.replace(Ref::NULL).to_slot());
                 return Resume::at(translation.landing(handler), frame);
             }

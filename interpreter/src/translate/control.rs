@@ -120,6 +120,7 @@ impl Translator<'_> {
         }
         if let (Instruction::Return(kind), _) = self.source.decode(target)
             && !self.source.is_synchronized
+            && !self.source.is_traced
         {
             return self.ret(kind);
         }

@@ -39,6 +39,7 @@ pub struct Source<'a> {
     pub is_static: bool,
     pub is_synchronized: bool,
     pub may_use_reserve: bool,
+    pub is_traced: bool,
 }
 
 impl Source<'static> {
@@ -52,6 +53,7 @@ impl Source<'static> {
             is_static: method.is_static(),
             is_synchronized: method.access.contains(Access::SYNCHRONIZED),
             may_use_reserve: method.traits.contains(MethodTraits::RESERVED_STACK_ACCESS),
+            is_traced: crate::trace::covers(method),
         })
     }
 }
@@ -163,6 +165,9 @@ impl<'a> Translator<'a> {
         if self.out.layout.stack_base() + usize::from(self.source.code.max_stack) > UNCHECKED_FRAME_SLOTS {
             self.emit(Operation::CheckStack, form::SLOTS, [0; 3]);
         }
+        if self.source.is_traced {
+            self.emit(Operation::Trace, form::SLOTS, [0; 3]);
+        }
         if self.source.is_synchronized {
             let form = if self.source.is_static { form::STATIC } else { form::SLOTS };
             self.emit(Operation::LockMethod, form, [0, 0, self.out.layout.lock()]);
@@ -177,6 +182,10 @@ impl<'a> Translator<'a> {
                 return;
             }
             self.bci = self.next;
+            if self.source.is_traced {
+                self.settle_all();
+                self.emit(Operation::Trace, form::SLOTS, [0; 3]);
+            }
             if self.watched == Some(self.bci) {
                 let (word, cached) = (self.out.words.len(), self.cached.map(|cached| cached.slot));
                 self.out.point = Some(Point { words: word..word, operands: self.stack.clone(), cached });
@@ -275,7 +284,7 @@ impl<'a> Translator<'a> {
     }
 
     fn peek_at(&self, bci: u32) -> Option<(Instruction<'a>, u32)> {
-        (!self.outline.is_label(bci)).then(|| self.source.decode(bci))
+        (!self.outline.is_label(bci) && !self.source.is_traced).then(|| self.source.decode(bci))
     }
 }
 

@@ -10,6 +10,10 @@ impl Parser<'_> {
     pub(super) fn finish(mut self) -> Result<Options> {
         self.translate_gc_logging()?;
         self.publish_flags();
+        if !self.options.inspection.trace.is_empty() {
+            // Compiled and saved code would run without being traced.
+            (self.options.interpret_only, self.options.no_cache) = (true, true);
+        }
         let flags = &mut self.options.flags;
         for size in [&mut flags.max_heap_size, &mut flags.initial_heap_size, &mut flags.min_heap_size] {
             size.take_if(|size| *size == 0);

@@ -301,6 +301,21 @@ known! {
     CallSite = "java/lang/invoke/CallSite" {
         CALL_SITE_TARGET: Obj = "target",
     }
+
+    DigestBase = "sun/security/provider/DigestBase" { DIGEST_BLOCK_SIZE: i32 = "blockSize", }
+    Md5 = "sun/security/provider/MD5" { MD5_STATE: Obj = "state", }
+    Sha1 = "sun/security/provider/SHA" { SHA1_STATE: Obj = "state", }
+    Sha2 = "sun/security/provider/SHA2" { SHA2_STATE: Obj = "state", }
+    Sha3 = "sun/security/provider/SHA3" { SHA3_STATE: Obj = "state", }
+    Sha5 = "sun/security/provider/SHA5" { SHA5_STATE: Obj = "state", }
+    Aes = "com/sun/crypto/provider/AESCrypt" { AES_KEY: Obj = "K", }
+    CipherMode = "com/sun/crypto/provider/FeedbackCipher" { MODE_CIPHER: Obj = "embeddedCipher", }
+    ChainingMode = "com/sun/crypto/provider/CipherBlockChaining" { CHAINING_BLOCK: Obj = "r", }
+    CounterMode = "com/sun/crypto/provider/CounterMode" {
+        COUNTER_NEXT: Obj = "counter",
+        COUNTER_STREAM: Obj = "encryptedCounter",
+        COUNTER_USED: i32 = "used",
+    }
 }
 
 pub(crate) struct Known {

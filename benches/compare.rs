@@ -1,10 +1,11 @@
 //! Runs programs on rjvm and on HotSpot in turn, and prints ratios of wall time and peak memory.
 //!
-//!     cargo bench --bench compare -- [--interpret] [--cold] [parts of names]
+//!     cargo bench --bench compare -- [--interpret] [--small] [--cold] [parts of names]
 //!
 //! The programs are `fixtures/start` and `benches/programs`, in the fixtures' format. `--interpret`
-//! gives both VMs `-Xint`. `--cold` gives each of rjvm's runs a cache that has seen the JDK but not
-//! the program. The JDK is the newest that the tests use.
+//! gives both VMs `-Xint` and the programs their smaller size; `--small` only gives that size.
+//! `--cold` gives each of rjvm's runs a cache that has seen the JDK but not the program.
+//! The JDK is the newest that the tests use.
 
 #[path = "../tests/conformance/compile.rs"]
 mod compile;
@@ -31,6 +32,7 @@ const LEAST_SECONDS: f64 = 1.0;
 struct Bench {
     jdk: Jdk,
     interpret: bool,
+    small: bool,
     cold: bool,
 }
 
@@ -45,7 +47,7 @@ fn main() -> Result<()> {
         std::env::args().skip(1).partition(|word| word.starts_with("--"));
     let has = |switch: &str| switches.iter().any(|given| given == switch);
     let jdk = support::jdks().pop().context("no JDK")?;
-    let bench = Bench { jdk, interpret: has("--interpret"), cold: has("--cold") };
+    let bench = Bench { jdk, interpret: has("--interpret"), small: has("--small"), cold: has("--cold") };
 
     let mut programs = Fixture::all_in("fixtures")?;
     programs.retain(|program| program.name.starts_with("start/"));
@@ -106,7 +108,7 @@ impl Bench {
         let (header, folder) = (&program.header, compile::prepared(program, &self.jdk)?);
         let (input, output) = (folder.join(".stdin"), folder.join(".stdout"));
         fs::write(&input, &header.stdin)?;
-        let small = self.interpret && !header.interpreted.is_empty();
+        let small = (self.interpret || self.small) && !header.interpreted.is_empty();
         let mut command = Command::new(vm);
         command.args(self.interpret.then_some("-Xint")).args(program.command());
         command.args(if small { &header.interpreted } else { &header.arguments });

@@ -216,8 +216,8 @@ impl<'a> Trace<'a> {
                 site.local_name(local, origin, self.before(bci)?.is_written(local))
             }
             Instruction::ArrayLoad(BasicType::Int | BasicType::Reference) => {
-                let parts = [self.expression(origin, 1, less), self.expression(origin, 0, detail)];
-                let [array, index] = parts.map(|part| part.unwrap_or_else(|| "...".into()));
+                let array = self.expression(origin, 1, less).unwrap_or_else(|| "<array>".into());
+                let index = self.expression(origin, 0, detail).unwrap_or_else(|| "...".into());
                 format!("{array}[{index}]")
             }
             Instruction::GetStatic(index) => site.qualified_name(site.pool.member(index)?),

@@ -22,6 +22,7 @@ mod watcher;
 
 pub use exception::{JResult, Thrown};
 pub use execution::{Engine, Frame, NativeBinding, NativeFunction, Natives};
+pub use jdk::Change;
 pub use jdk::known::{KnownClass, fields};
 pub use loading::{Loader, Module, Package};
 pub use metadata::{Arena, Class, ClassKind, Field, Linker, Method, MethodTraits, Symbol};

@@ -56,13 +56,18 @@ pub enum VerifyError {
 
 /// Verifies every method of a class that has passed its format checks.
 pub fn verify(class: &ClassFile, hierarchy: &mut dyn Hierarchy) -> Result<(), VerifyError> {
-    if class.major_version >= since::JAVA_6 {
-        match verify_methods(class, hierarchy, false) {
-            Err(VerifyError::Verify(_) | VerifyError::Format(_)) if class.major_version == since::JAVA_6 => {}
-            verdict => return verdict,
-        }
+    if class.major_version < since::JAVA_6 {
+        return verify_methods(class, hierarchy, true);
     }
-    verify_methods(class, hierarchy, true)
+    match verify_methods(class, hierarchy, false) {
+        Err(first @ (VerifyError::Verify(_) | VerifyError::Format(_)))
+            if class.major_version == since::JAVA_6 =>
+        {
+            verify_methods(class, hierarchy, true)
+                .map_err(|second| if second == VerifyError::Load { second } else { first })
+        }
+        verdict => verdict,
+    }
 }
 
 fn verify_methods(class: &ClassFile, hierarchy: &mut dyn Hierarchy, infer: bool) -> Result<(), VerifyError> {

@@ -2,8 +2,10 @@
 
 mod boot;
 pub mod known;
+mod release;
 mod threads;
 mod upcalls;
 
+pub use release::Change;
 pub use threads::ThreadStatus;
 pub(crate) use upcalls::Bootstrap;

@@ -1,7 +1,7 @@
 //! The calls into `MethodHandleNatives` with which the JDK links dynamic constants and call sites.
 
 use crate::metadata::at_address;
-use crate::{Class, JResult, KnownClass, Method, Obj, Thread, Value, args, fields};
+use crate::{Change, Class, JResult, KnownClass, Method, Obj, Thread, Value, args, fields};
 
 /// What a bootstrap method is called with.
 pub(crate) struct Bootstrap {
@@ -84,8 +84,8 @@ impl Thread {
         more: &[Value],
     ) -> JResult<Option<Obj>> {
         const OBJECT: &str = "Ljava/lang/Object;";
-        // Only 17 takes the index in the constant pool.
-        let index = (self.vm().jdk.feature == 17).then_some(Value::Int(bootstrap.pool_index.into()));
+        let index = (!self.vm().has(Change::BootstrapWithoutIndex))
+            .then_some(Value::Int(bootstrap.pool_index.into()));
         let descriptor =
             ["(", OBJECT, index.map_or("", |_| "I"), OBJECT, OBJECT, OBJECT, OBJECT, rest].concat();
         let common = args![bootstrap.method, bootstrap.name, bootstrap.type_object, bootstrap.arguments];

@@ -9,14 +9,17 @@ use crate::loading::is_contestable;
 use crate::thread::lock;
 use crate::{Class, Field, JResult, Method, Symbol, Thread};
 
-/// The names of the classes in a field or method descriptor on which loaders could disagree.
-fn contestable_names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn element_name(field_descriptor: &[u8]) -> &[u8] {
+    descriptor::class_name(&field_descriptor[descriptor::dimensions(field_descriptor)..])
+}
+
+/// The types in a field or method descriptor on which loaders could disagree.
+fn contestable_types(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let (parameters, last) = match text.first() {
         Some(b'(') => (descriptor::parameters(text), descriptor::return_type(text)),
         _ => (descriptor::parameters(b""), text),
     };
-    let elements = parameters.chain([last]).map(|part| &part[descriptor::dimensions(part)..]);
-    elements.filter(|part| part.starts_with(b"L")).map(descriptor::class_name).filter(|it| is_contestable(it))
+    parameters.chain([last]).filter(|part| part.ends_with(b";") && is_contestable(element_name(part)))
 }
 
 impl Thread {
@@ -31,10 +34,10 @@ impl Thread {
         if loaders[0] == loaders[1] {
             return Ok(());
         }
-        let mut names = contestable_names(&text).map(Symbol::new);
-        let Some(name) = names.find(|name| !lock(&self.vm().constraints).impose(*name, loaders)) else {
-            return Ok(());
-        };
+        let agrees =
+            |part: &[u8]| lock(&self.vm().constraints).impose(Symbol::new(element_name(part)), loaders);
+        let Some(part) = contestable_types(&text).find(|part| !agrees(part)) else { return Ok(()) };
+        let name = Symbol::new(descriptor::class_name(part));
         let reason = explain(name, loaders.map(|loader| loader.describe(self)));
         let [first, second] = classes.map(|class| self.describe_place_and_parent(class));
         let message = format!("loader constraint violation{reason} ({first}; {second})");
@@ -81,7 +84,7 @@ impl Thread {
         }
         let foreign = class.ancestry().chain(class.all_interfaces()).filter(|it| it.loader != class.loader);
         for method in foreign.flat_map(|supertype| supertype.methods).filter(|method| is_virtual(method)) {
-            if contestable_names(&method.descriptor).next().is_none() {
+            if contestable_types(&method.descriptor).next().is_none() {
                 continue;
             }
             let Some(selected) = class.try_select(method) else { continue };
@@ -116,7 +119,7 @@ impl Thread {
         self.agree(selected.descriptor, [holder, base], |name, [own, of_base]| {
             format!(
                 " for class {class}: when selecting overriding method '{}' the class loader {own} of the \
-                 selected method's type {holder} and the class loader {of_base} for its super type {base} {}",
+                 selected method's type {holder}, and the class loader {of_base} for its super type {base} {}",
                 selected.external_name(),
                 ending(name)
             )

@@ -4,7 +4,9 @@ use rjvm_classfile::{Access, MemberKind, MemberRef, descriptor};
 
 use crate::exception::names;
 use crate::metadata::{address_of, at_address};
-use crate::{Class, Field, JResult, KnownClass, Linker, Method, MethodTraits, Symbol, Thread, Thrown};
+use crate::{
+    Change, Class, Field, JResult, KnownClass, Linker, Method, MethodTraits, Symbol, Thread, Thrown,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldUse {
@@ -121,9 +123,9 @@ impl Thread {
         accessor: Option<&'static Class>,
     ) -> JResult<&'static Field> {
         let field = named.lookup_field(name, descriptor).ok_or_else(|| {
-            let message = match self.vm().jdk.feature {
-                17 => name.to_string(),
-                _ => format!(
+            let message = match self.vm().has(Change::DetailedMemberMessages) {
+                false => name.to_string(),
+                true => format!(
                     "Class {named} does not have member field '{} {name}'",
                     descriptor::external_type(&descriptor)
                 ),
@@ -149,7 +151,10 @@ impl Thread {
         let member = self.member_entry(class, index, |kind| kind != MemberKind::Field)?;
         let named = self.resolve_class(class, member.class)?;
         let entry = self.resolve_once(class, index, || {
-            self.check_reference_kind(named, member)?;
+            match invoke {
+                Invoke::Static | Invoke::Special => self.check_reference_tag(named, member)?,
+                Invoke::Virtual | Invoke::Interface => self.check_reference_kind(named, member)?,
+            }
             self.link_method(named, Symbol::new(member.name), Symbol::new(member.descriptor), Some(class))
                 .map(address_of)
         })?;
@@ -170,10 +175,13 @@ impl Thread {
                 Linker::named(&name)
                     .map_or(generic, |linker| self.linker_method(generic, linker, descriptor)),
             ),
-            None => named
-                .lookup_method(name, descriptor)
-                .filter(|method| !method.is_constructor() || method.class() == named),
+            None => named.lookup_method(name, descriptor),
         };
+        if found.is_some_and(|method| method.is_constructor() && method.class() != named) {
+            let parameters = descriptor::external_parameters(&descriptor);
+            let message = format!("{named}: method 'void <init>({parameters})' not found");
+            return Err(self.throw_new(names::NO_SUCH_METHOD_ERROR, message));
+        }
         let method = found.ok_or_else(|| {
             self.throw_new(
                 names::NO_SUCH_METHOD_ERROR,
@@ -264,6 +272,16 @@ impl Thread {
             dispatch: Dispatch::Direct,
             receiver_check: caller.filter(|caller| caller.is_interface()),
         })
+    }
+
+    /// As [`Thread::check_reference_kind`], where the entry and not the instruction is to blame.
+    fn check_reference_tag(&self, named: &Class, member: MemberRef) -> JResult<()> {
+        if (member.kind == MemberKind::InterfaceMethod) == named.is_interface() {
+            return Ok(());
+        }
+        let name = Method::external_name_of(named, member.name, member.descriptor);
+        let tag = if named.is_interface() { "InterfaceMethodref" } else { "Methodref" };
+        Err(self.throw_incompatible(format!("Method '{name}' must be {tag} constant")))
     }
 
     /// A `Methodref` must name a class, and an `InterfaceMethodref` an interface.

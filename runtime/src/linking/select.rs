@@ -3,11 +3,12 @@
 //! A vtable holds only methods that classes declare. A call that resolves to an interface's method
 //! goes through the receiver's table for that interface, whose entries are selected on first use.
 
+use rjvm_classfile::bytecode::op;
 use rjvm_classfile::{Access, descriptor};
 
 use crate::exception::names;
 use crate::metadata::{Late, NO_VTABLE_INDEX, address_of, at_address};
-use crate::{Class, JResult, Method, Package, Symbol, Thread, Thrown};
+use crate::{Change, Class, Frame, JResult, Method, Package, Symbol, Thread, Thrown};
 
 pub(crate) fn inherited_vtable(super_class: Option<&Class>) -> Vec<u32> {
     super_class.map_or(&[][..], Class::vtable).iter().filter_map(Late::get).map(address_of).collect()
@@ -169,7 +170,16 @@ impl Thread {
             false => None,
         };
         let in_vtable = || receiver.vtable().get(method.vtable_index as usize).and_then(Late::get);
+        let has_defaults = || receiver.all_interfaces().any(Class::declares_default_methods);
         match failure.unwrap_or_else(|| Failure::Abstract(in_vtable())) {
+            Failure::Conflict(_) if !self.explains_defaults() => {
+                self.throw_abstract_method(receiver, method, None)
+            }
+            Failure::Abstract(None) if has_defaults() && self.explains_defaults() => {
+                let message =
+                    format!("Method {}.{}{} is abstract", receiver.name, method.name, method.descriptor);
+                self.throw_new(names::ABSTRACT_METHOD_ERROR, message)
+            }
             Failure::NotImplemented => self.throw_not_implemented(receiver, method.class()),
             Failure::NotPublic(found) => {
                 let name = Method::external_name_of(receiver, &found.name, &found.descriptor);
@@ -187,6 +197,13 @@ impl Thread {
             }
             Failure::Abstract(selected) => self.throw_abstract_method(receiver, method, selected),
         }
+    }
+
+    /// Whether HotSpot would say why no default method fits the call that this thread is making.
+    fn explains_defaults(&self) -> bool {
+        let opcode = |frame: Frame| frame.method.code()?.bytecode.get(frame.bci as usize).copied();
+        self.vm().has(Change::DefaultFaultsThroughInterfaces)
+            || self.find_frame(|_| true).and_then(opcode) != Some(op::INVOKEINTERFACE)
     }
 
     #[cold]

@@ -4,7 +4,7 @@ use rjvm_classfile::verifier::{self, Hierarchy, LoadFailed, VerifyError};
 use rjvm_classfile::{Access, ClassFile, MemberKind, MemberRef};
 
 use crate::exception::names;
-use crate::{Class, JResult, Symbol, Thread, Thrown};
+use crate::{Change, Class, JResult, Symbol, Thread, Thrown};
 
 /// The classes as the one being verified sees them. A failure to load leaves its exception pending.
 struct View<'a> {
@@ -61,6 +61,9 @@ impl Thread {
         log::trace!("verifying {class}");
         let file = ClassFile::parse(class.bytes).expect("the class was made from these bytes");
         verifier::verify(&file, &mut View { thread: self, class }).map_err(|error| match error {
+            VerifyError::Verify(message) if !self.vm().has(Change::VerifierSpelling) => {
+                self.throw_new(names::VERIFY_ERROR, message.replace("find uninitialized", "find unitialized"))
+            }
             VerifyError::Verify(message) => self.throw_new(names::VERIFY_ERROR, message),
             VerifyError::Format(message) => self.throw_new(names::CLASS_FORMAT_ERROR, message),
             VerifyError::Load => Thrown,

@@ -203,6 +203,8 @@ impl Source<'_> {
         if !access.contains(Access::NATIVE | Access::VARARGS) {
             traits -= MethodTraits::SIGNATURE_POLYMORPHIC;
         }
+        let is_controller = || self.file.name() == b"java/security/AccessController";
+        traits.set(MethodTraits::INSPECTED, name.is("executePrivileged") && is_controller());
         method.traits = traits;
         method
     }

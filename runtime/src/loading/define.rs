@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use rjvm_classfile::{Access, ClassFile, FormatError, Rules, attributes, descriptor, mutf8};
+use rjvm_classfile::{Access, ClassFile, FormatError, Rules, descriptor, mutf8};
 use rjvm_options::{Level, Verify};
 
 use super::Loader;
@@ -155,39 +155,6 @@ impl Thread {
         loaded
     }
 
-    /// The checks of a class against its direct supertypes.
-    fn check_supertypes(&self, class: &'static Class) -> JResult<()> {
-        let incompatible = |message: String| self.throw_new(names::INCOMPATIBLE_CLASS_CHANGE_ERROR, message);
-        for interface in class.direct_interfaces {
-            if !interface.is_interface() {
-                let place = self.describe_place(interface);
-                return Err(incompatible(format!(
-                    "class {class} can not implement {interface}, because it is not an interface ({place})"
-                )));
-            }
-        }
-        if let Some(parent) = class.super_class {
-            if parent.is_interface() {
-                return Err(incompatible(format!("class {class} has interface {parent} as super class")));
-            }
-            if parent.access.contains(Access::FINAL) {
-                return Err(incompatible(format!("class {class} cannot inherit from final class {parent}")));
-            }
-        }
-        for supertype in class.super_class.iter().chain(class.direct_interfaces) {
-            if !permits(supertype, class) {
-                let relation = match (supertype.is_interface(), class.is_interface()) {
-                    (false, _) => "inherit from sealed class",
-                    (true, false) => "implement sealed interface",
-                    (true, true) => "extend sealed interface",
-                };
-                return Err(incompatible(format!("class {class} cannot {relation} {supertype}")));
-            }
-            self.check_supertype_access(class, supertype)?;
-        }
-        self.check_final_methods(class)
-    }
-
     fn publish(&self, class: &'static Class, definition: &Definition) -> Result<(), Thrown> {
         let loader = class.loader;
         let with_loader = std::ptr::eq(class.arena, loader.arena);
@@ -216,16 +183,4 @@ impl Thread {
         log::debug!("loaded {}", mutf8::to_string(&class.name));
         Ok(())
     }
-}
-
-/// Whether `supertype` is not sealed against `class`.
-fn permits(supertype: &Class, class: &Class) -> bool {
-    let Some(permitted) =
-        supertype.attribute("PermittedSubclasses").filter(|_| supertype.major_version >= 61)
-    else {
-        return true;
-    };
-    class.module() == supertype.module()
-        && (class.access.contains(Access::PUBLIC) || class.shares_package_with(supertype))
-        && attributes::indices(permitted).any(|index| supertype.pool.class_name(index) == Some(&class.name))
 }

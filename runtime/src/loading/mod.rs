@@ -10,6 +10,7 @@ mod loader;
 mod lookup;
 mod module;
 mod provenance;
+mod supertypes;
 
 pub(crate) use bootstrap::BootClassPath;
 pub(crate) use constraints::{Constraints, is_contestable};

@@ -64,6 +64,8 @@ bitflags! {
         const INTRINSIC_CANDIDATE = 1 << 8;
         /// A native varargs method of `MethodHandle` or `VarHandle`.
         const SIGNATURE_POLYMORPHIC = 1 << 9;
+        /// The VM reads the arguments in its frames, so it is always interpreted.
+        const INSPECTED = 1 << 10;
     }
 }
 

@@ -32,10 +32,14 @@ natives! {
     }
     // Reflection is the only way to run these very methods.
     "java/lang/invoke/MethodHandle" {
-        "invoke" | "invokeExact" => |thread: &Thread| -> JResult<Obj> {
-            Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, "cannot reflectively invoke MethodHandle"))
-        },
+        "invoke" => |thread: &Thread| refuse_reflection(thread, "invoke"),
+        "invokeExact" => |thread: &Thread| refuse_reflection(thread, "invokeExact"),
     }
+}
+
+fn refuse_reflection(thread: &Thread, name: &str) -> JResult<Obj> {
+    let message = format!("MethodHandle.{name} cannot be invoked reflectively");
+    Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, message))
 }
 
 /// Fills `member` in from a `Field`, `Method` or `Constructor`.

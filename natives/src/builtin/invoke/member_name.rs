@@ -5,7 +5,7 @@
 
 use rjvm_runtime::linking::Dispatch;
 use rjvm_runtime::metadata::{address_of, at_address};
-use rjvm_runtime::{Class, Field, JResult, KnownClass, Method, MethodTraits, Obj, Thread, fields};
+use rjvm_runtime::{Change, Class, Field, JResult, KnownClass, Method, MethodTraits, Obj, Thread, fields};
 
 use crate::builtin::reflect::{field_modifiers, method_modifiers};
 
@@ -39,7 +39,7 @@ pub(crate) fn method_flags(thread: &Thread, method: &Method) -> i32 {
     method_modifiers(method)
         | if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD }
         | flag(CALLER_SENSITIVE, method.traits.contains(MethodTraits::CALLER_SENSITIVE))
-        | flag(HIDDEN, method.is_hidden() && thread.vm().jdk.feature >= 25)
+        | flag(HIDDEN, method.is_hidden() && thread.vm().has(Change::HiddenMemberFlag))
 }
 
 /// A new `ResolvedMethodName`.

@@ -80,18 +80,15 @@ fn stack_context(thread: &Thread) -> JResult<Option<Obj>> {
     let mut domains = Vec::new();
     let mut add =
         |class| domains.extend(protection_domain(thread, class).filter(|new| !domains.contains(new)));
-    let mut privileged = None;
-    thread.find_frame(|frame| {
-        let class = frame.method.class();
-        let in_controller = class.name.is("java/security/AccessController");
-        if in_controller && frame.method.name.is("executePrivileged") {
-            privileged = Some(frame);
-        }
-        add(class);
-        privileged.is_some() && !in_controller && !is_plumbing(frame.method)
+    let privileged = thread.find_frame(|frame| {
+        add(frame.method.class());
+        frame.method.traits.contains(MethodTraits::INSPECTED)
     });
-    let privileged_context = None;
-    if domains.is_empty() && privileged.is_some() && privileged_context.is_none() {
+    let is_privileged = privileged.is_some();
+    let [_action, privileged_context, caller] =
+        if is_privileged { privileged_arguments(thread) } else { [None; 3] };
+    caller.map(Obj::mirrored).into_iter().for_each(add);
+    if domains.is_empty() && is_privileged && privileged_context.is_none() {
         return Ok(None);
     }
     let context = thread.instantiate(thread.known_class(KnownClass::AccessControlContext)?)?;
@@ -101,7 +98,22 @@ fn stack_context(thread: &Thread) -> JResult<Option<Obj>> {
         context.set_object(fields::CONTEXT_DOMAINS, domains);
     }
     context.set_object(fields::CONTEXT_PRIVILEGED_CONTEXT, privileged_context);
-    context.set_flag(fields::CONTEXT_IS_PRIVILEGED, privileged.is_some());
+    context.set_flag(fields::CONTEXT_IS_PRIVILEGED, is_privileged);
     context.set_flag(fields::CONTEXT_IS_AUTHORIZED, true);
     Ok(Some(context))
+}
+
+/// The arguments of the newest `AccessController.executePrivileged`, which are its first locals.
+fn privileged_arguments(thread: &Thread) -> [Option<Obj>; 3] {
+    let mut arguments = [None; 3];
+    let mut unfilled = arguments.iter_mut();
+    thread.vm().engine.visit_locals(thread, &mut |frame, local| {
+        if frame.method.traits.contains(MethodTraits::INSPECTED)
+            && let Some(argument) = unfilled.next()
+        {
+            // SAFETY: the reference was just read from a root.
+            *argument = unsafe { thread.handle(local) };
+        }
+    });
+    arguments
 }

@@ -1,7 +1,7 @@
 //! `Method.invoke` and `Constructor.newInstance`, until the JDK has made an accessor of its own.
 
 use rjvm_runtime::exception::names;
-use rjvm_runtime::{Class, JResult, Obj, Thread, Thrown, Value, args, fields};
+use rjvm_runtime::{Change, Class, JResult, Obj, Thread, Thrown, Value, args, fields};
 use smallvec::SmallVec;
 
 use super::method_of;
@@ -30,9 +30,9 @@ fn invoke(
     thread.initialize(method.class())?;
     let receiver = if method.is_static() { None } else { Some(thread.non_null(receiver)?) };
     if let Some(receiver) = receiver.filter(|receiver| !receiver.is_instance_of(method.class())) {
-        let message = match thread.vm().jdk.feature {
-            ..21 => "object is not an instance of declaring class".to_owned(),
-            _ => format!("object of type {} is not an instance of {}", receiver.class(), method.class()),
+        let message = match thread.vm().has(Change::DetailedMemberMessages) {
+            false => "object is not an instance of declaring class".to_owned(),
+            true => format!("object of type {} is not an instance of {}", receiver.class(), method.class()),
         };
         return Err(thread.throw_new(names::ILLEGAL_ARGUMENT_EXCEPTION, message));
     }
@@ -56,7 +56,10 @@ fn new_instance(thread: &Thread, reflected: Obj, arguments: Option<Obj>) -> JRes
 
 /// An instance on which no constructor has run. Unlike `new`, this throws checked exceptions.
 pub(crate) fn allocate_instance(thread: &Thread, class: &'static Class) -> JResult<Obj> {
-    if class.is_abstract() || class.is_interface() || class.is_array() || class.is_primitive() {
+    if class.is_primitive() {
+        return Err(thread.throw_plain(names::INSTANTIATION_EXCEPTION));
+    }
+    if class.is_abstract() {
         return Err(thread.throw_new(names::INSTANTIATION_EXCEPTION, class.to_string()));
     }
     if class.is(rjvm_runtime::KnownClass::Class) {
@@ -71,9 +74,9 @@ fn convert(thread: &Thread, types: Option<Obj>, arguments: Option<Obj>) -> JResu
     let types = thread.non_null(types)?;
     let (expected, given) = (types.length(), arguments.map_or(0, Obj::length));
     if given != expected {
-        return Err(match thread.vm().jdk.feature {
-            ..21 => illegal("wrong number of arguments"),
-            _ => illegal(&format!("wrong number of arguments: {given} expected: {expected}")),
+        return Err(match thread.vm().has(Change::DetailedMemberMessages) {
+            false => illegal("wrong number of arguments"),
+            true => illegal(&format!("wrong number of arguments: {given} expected: {expected}")),
         });
     }
     let convert_one = |index| {

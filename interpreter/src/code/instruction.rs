@@ -84,7 +84,7 @@ pub const fn call_words(argument_slots: usize) -> usize {
 /// The address of an instruction.
 ///
 /// Code is rewritten while other threads run it, in one way only: an unresolved instruction gets operands
-/// that it did not use, and then its final opcode. Threads that race write equal values.
+/// that it did not use, and then its final opcode. Threads that race write values that are equally good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Pc(usize);
@@ -188,6 +188,10 @@ impl Pc {
 
     pub fn set_b(self, value: u16) {
         self.shared::<AtomicU16>(4).store(value, Relaxed);
+    }
+
+    pub fn set_c(self, value: u16) {
+        self.shared::<AtomicU16>(6).store(value, Relaxed);
     }
 
     pub fn set_x(self, value: u32) {

@@ -274,6 +274,7 @@ operations! { |r|
         CallStatic[4] => calls::fixed::<F, P>(r),
         CallDirect[4] => calls::direct::<F, P>(r),
         CallVirtual[4] => calls::by_vtable::<F, P>(r),
+        CallVirtualGetter[1] => calls::virtual_getter::<P>(r),
         CallSelected[4] => calls::selected::<F, P>(r),
         CallAdapter[4] => calls::adapter::<F, P>(r),
         CallHandleAdapter[4] => calls::handle_adapter::<F, P>(r),

@@ -1,9 +1,9 @@
 //! The state that handlers pass on, and their access to operands.
 
-use rjvm_runtime::Thread;
+use rjvm_runtime::{Thread, Thrown};
 
 use super::operations::handler;
-use super::{SlowPath, Value, slow};
+use super::{Resume, Stopped, Value, slow};
 use crate::code::{Opcode, Pc, form};
 use crate::stack::Frame;
 
@@ -102,7 +102,7 @@ impl Registers<'_> {
 
     /// Leaves the instruction to `path`, which may collect, run Java code or throw.
     #[inline(always)]
-    pub fn slow(self, path: SlowPath) -> u64 {
+    pub fn slow(self, path: impl FnOnce(Stopped) -> Result<Resume, Thrown>) -> u64 {
         slow::handler(self.pc, self.frame, self.thread, path)
     }
 

@@ -36,6 +36,13 @@ impl Resume {
         frame.set(pc.result_slot().into(), result);
         Self { cached: result, ..Self::at(pc, frame) }
     }
+
+    #[inline(always)]
+    fn leave_in(self, thread: &Thread) -> Opcode {
+        Position::executing(self.pc, self.frame).save(thread);
+        thread.execution.result.set(self.cached);
+        self.opcode
+    }
 }
 
 impl Stopped<'_> {
@@ -72,10 +79,15 @@ impl Stopped<'_> {
     }
 }
 
+/// There is one for each path, so that its answer stays in registers and its jump is predicted apart.
 #[cold]
 #[inline(never)]
-#[expect(improper_ctypes_definitions, reason = "only Rust calls it; the ABI keeps the call a jump")]
-pub(super) extern "sysv64" fn handler(pc: Pc, frame: Frame, thread: &Thread, path: SlowPath) -> u64 {
+pub(super) extern "sysv64" fn handler(
+    pc: Pc,
+    frame: Frame,
+    thread: &Thread,
+    path: impl FnOnce(Stopped) -> Result<Resume, Thrown>,
+) -> u64 {
     let opcode = take(pc, frame, thread, path);
     let position = Position::of(thread);
     let integer = thread.execution.result.get();
@@ -85,11 +97,21 @@ pub(super) extern "sysv64" fn handler(pc: Pc, frame: Frame, thread: &Thread, pat
 
 /// Takes the slow path, and leaves its answer in the thread: a handler can receive only scalars.
 #[inline(never)]
-fn take(pc: Pc, frame: Frame, thread: &Thread, path: SlowPath) -> Opcode {
+fn take(
+    pc: Pc,
+    frame: Frame,
+    thread: &Thread,
+    path: impl FnOnce(Stopped) -> Result<Resume, Thrown>,
+) -> Opcode {
     let stopped = Stopped { pc, frame, thread };
     stopped.position().save(thread);
-    let resume = thread.scope(|| path(stopped).unwrap_or_else(|_| unwind(thread)));
-    Position::executing(resume.pc, resume.frame).save(thread);
-    thread.execution.result.set(resume.cached);
-    resume.opcode
+    thread.scope(|| match path(stopped) {
+        Ok(resume) => resume.leave_in(thread),
+        Err(_) => recover(thread),
+    })
+}
+
+#[inline(never)]
+fn recover(thread: &Thread) -> Opcode {
+    unwind(thread).leave_in(thread)
 }

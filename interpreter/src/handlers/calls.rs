@@ -102,14 +102,48 @@ pub fn direct<const F: u8, const P: bool>(r: Registers) -> u64 {
     if receiver(r).is_none() { r.slow(faults::null_pointer) } else { fixed::<F, P>(r) }
 }
 
-/// `x` is the index in the vtable, and `y` has the profile.
+/// The receiver's method for the call whose likeliest target is `guess`; `None` if the receiver is null.
 #[inline(always)]
-pub fn by_vtable<const F: u8, const P: bool>(r: Registers) -> u64 {
-    let Some(receiver) = receiver(r) else { return r.slow(faults::null_pointer) };
+fn virtual_target<const P: bool>(r: Registers, guess: &Method) -> Option<&'static Method> {
+    let receiver = receiver(r)?;
     if P {
         profile::record_class(r.pc.y(), receiver.class_index());
     }
-    invoke::<F, P>(r, receiver.virtual_method(r.pc.x()))
+    Some(receiver.virtual_method(guess.vtable_index))
+}
+
+/// `x` is the likeliest target, and `y` has the profile. Everything that the callee does depends on the address of
+/// its code, which is five loads away from the receiver. Branching on the guess lets the processor run ahead.
+#[inline(always)]
+pub fn by_vtable<const F: u8, const P: bool>(r: Registers) -> u64 {
+    let guess = method_at(r.pc.x());
+    match virtual_target::<P>(r, guess) {
+        Some(target) if is_same(target, guess) => invoke::<F, P>(r, guess),
+        Some(target) => invoke::<F, P>(r, target),
+        None => r.slow(faults::null_pointer),
+    }
+}
+
+/// Compares in a way that keeps the compiler from using one in place of the other.
+#[inline(always)]
+fn is_same(first: &Method, second: &Method) -> bool {
+    let mut difference = address_of(first) ^ address_of(second);
+    // SAFETY: it does nothing.
+    unsafe {
+        std::arch::asm!("/* {0:e} */", inout(reg) difference, options(pure, nomem, nostack, preserves_flags))
+    };
+    difference == 0
+}
+
+/// A virtual call of a method that returns its receiver's 32-bit field at offset `c`, unless it is overridden.
+#[inline(always)]
+pub fn virtual_getter<const P: bool>(r: Registers) -> u64 {
+    let guess = method_at(r.pc.x());
+    match virtual_target::<P>(r, guess) {
+        Some(target) if target == guess => read_field::<u32>(r, r.pc.c().into()),
+        Some(target) => invoke::<{ form::UP_TO_ONE }, P>(r, target),
+        None => r.slow(faults::null_pointer),
+    }
 }
 
 /// A call whose receiver must be checked, or searched for its method. `x` is the question to the type
@@ -169,9 +203,14 @@ pub fn empty(r: Registers) -> u64 {
 /// Stands for a call of a method that returns its receiver's field, at offset `y`.
 #[inline(always)]
 pub fn getter<T: Stored>(r: Registers) -> u64 {
+    read_field::<T>(r, r.pc.y())
+}
+
+#[inline(always)]
+fn read_field<T: Stored>(r: Registers, offset: u32) -> u64 {
     let Some(receiver) = receiver(r) else { return r.slow(faults::null_pointer) };
     let end = r.pc.after(call_words(1));
-    r.with_untyped(end.result_slot(), receiver.field::<T>(r.pc.y()).get().to_slot()).jump(end)
+    r.with_untyped(end.result_slot(), receiver.field::<T>(offset).get().to_slot()).jump(end)
 }
 
 #[inline(always)]

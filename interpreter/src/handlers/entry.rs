@@ -62,6 +62,7 @@ fn translate_or_throw(s: Stopped) -> Result<&'static Translation, Thrown> {
     })
 }
 
+#[inline]
 pub fn native(s: Stopped) -> Result<Resume, Thrown> {
     let (thread, method) = (s.thread, s.method());
     // SAFETY: the frame holds the arguments, which are roots while it is at a stub.

@@ -177,7 +177,7 @@ fn call(s: Stopped, class: &'static Class, kind: InvokeKind, index: u16) -> JRes
             return Ok(site(s, s.thread.link_handle_site(class, index)?, [CallDirect, CallHandleAdapter]));
         }
         (Dispatch::Direct, None) => (direct_call(s, method), address_of(method)),
-        (Dispatch::Virtual, None) => (CallVirtual, method.vtable_index),
+        (Dispatch::Virtual, None) => virtual_call(s, class, method),
         (Dispatch::Interface, check) if check.is_none_or(|named| named == method.class()) => {
             (CallSelected, address_of(method))
         }
@@ -186,6 +186,19 @@ fn call(s: Stopped, class: &'static Class, kind: InvokeKind, index: u16) -> JRes
     };
     s.pc.set_x(x);
     Ok(Resolved { operation, needs: method.is_static().then(|| method.class()) })
+}
+
+/// Gives the likeliest target too: that of the first receiver, if it stays loaded for as long as `caller`.
+fn virtual_call(s: Stopped, caller: &Class, method: &'static Method) -> (Operation, u32) {
+    let field = trivial::returned_field(method).filter(|field| size_of_type(field.basic_type) == 4);
+    if let Some(offset) = field.and_then(|field| u16::try_from(field.offset).ok()) {
+        s.pc.set_c(offset);
+        return (CallVirtualGetter, address_of(method));
+    }
+    let seen = Object::new(s.slot(s.pc.a())).map(|receiver| receiver.virtual_method(method.vtable_index));
+    let lasts = |class: &Class| !class.is_unloadable() || std::ptr::eq(class.arena(), caller.arena());
+    let guess = seen.filter(|seen| seen.vtable_index == method.vtable_index && lasts(seen.class()));
+    (CallVirtual, address_of(guess.unwrap_or(method)))
 }
 
 fn direct_call(s: Stopped, method: &'static Method) -> Operation {

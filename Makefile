@@ -2,7 +2,7 @@
 RJVM = target/release/rjvm
 TEST = cargo test --locked --release --workspace
 
-.PHONY: build run test test-all lint record bench dist docs setup jdks
+.PHONY: build run test test-all lint record bench dist docs warm-up setup jdks
 
 build: setup
 	cargo build --locked --release
@@ -40,6 +40,10 @@ dist: setup
 # Rewrites docs/options.md from the option tables.
 docs:
 	RECORD=1 cargo test --locked -p rjvm-options --test reference
+
+# Rebuilds the jar that warms the boot image.
+warm-up: jdks
+	scripts/warm-up
 
 setup:
 	@scripts/setup

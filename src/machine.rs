@@ -2,13 +2,12 @@
 
 use rjvm_classpath::Jdk;
 use rjvm_interpreter::Interpreter;
-use rjvm_natives::JdkNatives;
 use rjvm_options::Options;
-use rjvm_runtime::{BootError, NativeStack, Start, Thread, Vm};
+use rjvm_runtime::{BootError, NativeStack, Thread};
 
 /// Creates the VM on the calling thread, which is returned as "main", in the VM.
 pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static Thread, BootError> {
-    let main = Vm::start(options, jdk, &Interpreter, &JdkNatives, stack, Start::Boot)?;
+    let main = rjvm_image::start(options, jdk, &Interpreter, stack)?;
     rjvm_inspect::install(main.vm());
     Ok(main)
 }

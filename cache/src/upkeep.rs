@@ -36,6 +36,12 @@ impl Folder {
         }))
     }
 
+    /// Whether an entry of that size fits the limit and the disk.
+    pub fn has_room(&self, bytes: u64) -> bool {
+        let disk = rustix::fs::fstatvfs(&self.descriptor);
+        bytes <= self.limit && disk.is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes)
+    }
+
     /// Removes every entry. Running programs keep what they have mapped.
     pub fn clear(&self) -> io::Result<()> {
         self.list()?.values().try_for_each(|stored| self.remove(stored))

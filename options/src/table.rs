@@ -190,6 +190,8 @@ options! {
         "--java-home" Separate("a folder") "<folder>",
             "The JDK to run on. Default: `JAVA_HOME`, the `java` on `PATH`, the newest installed.",
             Launcher |l, v| l.line.java_home = Some(words::path(v));
+        "--cache-info", "Print where the cache is and what it holds.", Launcher |l, _| l.finish_with(Command::CacheInfo);
+        "--cache-clear", "Empty the cache.", Launcher |l, _| l.finish_with(Command::CacheClear);
         "--no-cache", "Neither use nor fill the cache.", Vm |vm, _| vm.options.no_cache = true;
         "--train", "Save all that this run can add to the cache, however long it takes.",
             Vm |vm, _| vm.options.train = true;

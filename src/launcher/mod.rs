@@ -1,5 +1,6 @@
 //! The `rjvm` command: from a command line to an exit status, as the JDK's `java` goes.
 
+mod cache;
 mod jar;
 mod program;
 
@@ -47,6 +48,11 @@ fn run() -> Result<i32> {
             print(*stream, text);
             return Ok(0);
         }
+        Command::CacheInfo => {
+            print(Stream::Output, &cache::info()?);
+            return Ok(0);
+        }
+        Command::CacheClear => return cache::clear().map(|()| 0),
         Command::Nothing if line.query == Query::default() && line.show_settings.is_none() => {
             print(Stream::Error, &help::usage());
             return Ok(FAILURE);

@@ -55,6 +55,8 @@ pub enum Command {
     /// A help text, which needs no JDK.
     Print(Stream, String),
     MakeJavaHome(PathBuf),
+    CacheInfo,
+    CacheClear,
 }
 
 /// Questions about modules, which are answered instead of running the program.

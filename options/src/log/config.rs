@@ -153,6 +153,11 @@ impl Default for LogConfig {
 }
 
 impl LogConfig {
+    /// Whether any output shows such lines.
+    pub fn shows(&self, tags: &str, level: Level) -> bool {
+        self.outputs.iter().any(|output| output.shows(tags, level))
+    }
+
     /// Applies what follows `-Xlog:`.
     pub fn apply(&mut self, setting: &str) -> Result {
         let option = format!("-Xlog:{setting}");

@@ -73,7 +73,7 @@ impl Thread {
     }
 
     /// The pending exception with its frames and causes, found without running Java code.
-    fn describe_boot_failure(&self) -> String {
+    pub fn describe_boot_failure(&self) -> String {
         let causes = std::iter::successors(self.take_exception(), |throwable| self.cause_of(*throwable));
         let described = causes.take(8).map(|throwable| {
             let backtrace = throwable.get_object(self, crate::fields::THROWABLE_BACKTRACE);

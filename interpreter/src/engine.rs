@@ -48,14 +48,17 @@ impl Engine for Interpreter {
     fn walk(&self, thread: &Thread, visit: &mut dyn FnMut(rjvm_runtime::Frame) -> ControlFlow<()>) {
         let end = continuation::carrier_boundary(thread);
         let mut positions = Position::all(thread).take_while(|position| Some(position.frame()) != end);
-        let _ = positions.try_for_each(|position| match position.frame().method() {
+        let mounted = positions.try_for_each(|position| match position.frame().method() {
             Some(method) => visit(rjvm_runtime::Frame { method, bci: position.bci().unwrap_or(0) }),
             None => ControlFlow::Continue(()),
         });
+        if let Some(boundary) = end.filter(|_| mounted.is_continue()) {
+            let _ = continuation::walk_frozen(boundary, visit);
+        }
     }
 
-    fn unmounted_frames(&self, thread: &Thread, continuation: Obj) -> Vec<rjvm_runtime::Frame> {
-        continuation::frames_of(thread, continuation)
+    fn unmounted_frames(&self, _: &Thread, continuation: Obj) -> Vec<rjvm_runtime::Frame> {
+        continuation::frames_of(continuation)
     }
 
     fn visit_roots(&self, thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {

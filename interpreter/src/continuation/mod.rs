@@ -2,16 +2,20 @@
 //!
 //! A mounted continuation is the frames above that of `Continuation.enterSpecial`, its *boundary*. Yielding
 //! copies them to the heap and returns from that method; running it again copies them back, on any thread.
+//! A virtual thread gets only the newest few back, and the oldest of those returns to an instruction that thaws more.
 
 mod frozen;
 
+use std::ops::ControlFlow;
+
+use rjvm_gc::Ref;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::monitor::LockEntry;
 use rjvm_runtime::{JResult, KnownClass, Method, Obj, Thread, fields};
 use smallvec::SmallVec;
 
-use self::frozen::{Frozen, Pause};
-use crate::code::{self, Opcode, Translation, WORD, form};
+use self::frozen::{Chunk, Contents, Pause, Thawed};
+use crate::code::{self, Opcode, WORD, form};
 use crate::dispatch::{Operation, Resume, SlowPath, Stopped};
 use crate::handlers::{entry, monitors};
 use crate::object::Object;
@@ -19,6 +23,12 @@ use crate::stack::{self, Frame, HEADER_SLOTS, Position, UNCHECKED_FRAME_SLOTS};
 
 /// Where `Continuation.enter` returns to.
 static FINISH: u64 = Opcode::new(Operation::FinishContinuation, form::SLOTS).with(0, 0, 0);
+
+/// The end of a call whose result goes to the boundary, and then the instruction that thaws the caller.
+static THAW: [u64; 2] =
+    [(Boundary::RESULT as u64) << 48, Opcode::new(Operation::ThawContinuation, form::SLOTS).with(0, 0, 0)];
+/// About as many as lie between a blocking call and the yield.
+const FRAMES_PER_THAW: usize = 8;
 
 /// The native methods that work on frames, by class and name. A stub has the index in `a`.
 const NATIVES: [(KnownClass, &str, SlowPath); 6] = [
@@ -59,7 +69,9 @@ impl Boundary {
     const ONE_PIN: u64 = 1 << 32;
     /// The enclosing boundary, plus one if this is a virtual thread's.
     const OUTER: usize = 2;
-    const SLOTS: usize = 3;
+    /// What a frame returns to a caller that is still frozen. No safepoint comes before it is passed on.
+    const RESULT: usize = 3;
+    const SLOTS: usize = 4;
 
     fn at(address: usize) -> Option<Self> {
         // SAFETY: the thread and each boundary hold zero or the address of a frame on the same stack.
@@ -95,13 +107,29 @@ impl Boundary {
         self.0.get(Self::LOCKS_AND_PINS) >= Self::ONE_PIN
     }
 
-    fn continuation(self, thread: &Thread) -> Obj {
-        object_in(thread, self.0)
+    fn continuation(self) -> Object {
+        object_in(self.0)
     }
 
-    /// Where the continuation's oldest frame lies, and what that returns to.
-    fn base(self) -> (Position, Frame) {
-        (Position::new(&raw const FINISH as usize, self.0), self.0.above(Self::SLOTS + HEADER_SLOTS))
+    /// Where the continuation's oldest frame lies.
+    fn base(self) -> Frame {
+        self.0.above(Self::SLOTS + HEADER_SLOTS)
+    }
+
+    /// Puts frozen frames back on the stack, and makes the newest the thread's position. Never a safepoint.
+    fn thaw(self, thread: &Thread, chunk: Chunk) -> Position {
+        // Only a virtual thread's frozen frames are part of the stack traces of a mounted one.
+        let count = if self.is_virtual() { FRAMES_PER_THAW } else { usize::MAX };
+        let Thawed { newest, oldest: (oldest, method), rest } = chunk.thaw(thread, self.base(), count);
+        let end = if rest.is_some() { &raw const THAW[1] } else { &raw const FINISH };
+        oldest.link(self.0, end as usize, Some(method));
+        set_frozen(self.continuation(), rest);
+        newest.save(thread);
+        newest
+    }
+
+    fn thaw_caller(self, thread: &Thread) -> Position {
+        self.thaw(thread, frozen_in(self.continuation()).expect("the frame's caller was left frozen"))
     }
 
     /// The frames above, the newest first, if they can be moved.
@@ -121,27 +149,26 @@ impl Boundary {
         }
     }
 
-    /// Copies the frames to the heap, without yet changing the continuation.
+    /// Copies the frames to a chunk, without yet changing the continuation.
     fn freeze(
         self,
         thread: &Thread,
         frames: &[Position],
         pause: Pause,
         monitor: Option<Obj>,
-    ) -> JResult<Frozen> {
-        let continuation = self.continuation(thread);
-        if continuation.get_raw(fields::CONTINUATION_TAIL).is_null() {
-            continuation.set_object(
-                fields::CONTINUATION_TAIL,
-                thread.new_instance(thread.known_class(KnownClass::StackChunk)?)?,
-            );
+    ) -> JResult<Obj> {
+        if self.continuation().follow(fields::CONTINUATION_TAIL).is_none() {
+            let tail = thread.new_instance(thread.known_class(KnownClass::StackChunk)?)?;
+            self.continuation().handle(thread).set_object(fields::CONTINUATION_TAIL, tail);
         }
-        Frozen::new(thread, frames, self.outer_locks().min(thread.locks.len()), pause, monitor)
+        let older = frozen_in(self.continuation()).map(|chunk| chunk.0.handle(thread));
+        let outer_locks = self.outer_locks().min(thread.locks.len());
+        frozen::freeze(thread, Contents { frames, base: self.base(), older, outer_locks, pause, monitor })
     }
 
     /// Drops the frames and locks that were frozen, and returns from `enterSpecial`.
-    fn unmount(self, thread: &Thread, frozen: Frozen) -> Resume {
-        set_frozen(thread, self.continuation(thread), Some(frozen));
+    fn unmount(self, thread: &Thread, chunk: Obj) -> Resume {
+        set_frozen(self.continuation(), Some(Chunk::of(chunk)));
         thread.locks.split_off(self.outer_locks().min(thread.locks.len()));
         stack::release_reserve(thread, self.0);
         leave(thread, self.0);
@@ -149,22 +176,35 @@ impl Boundary {
     }
 }
 
-fn object_in(thread: &Thread, frame: Frame) -> Obj {
-    Object::expect(crate::dispatch::Value::from_slot(frame.get(0))).handle(thread)
+fn object_in(frame: Frame) -> Object {
+    Object::expect(crate::dispatch::Value::from_slot(frame.get(0)))
 }
 
-fn frozen_in(thread: &Thread, continuation: Obj) -> Option<Frozen> {
-    continuation
-        .get_object(thread, fields::CONTINUATION_TAIL)?
-        .get_object(thread, fields::CHUNK_FRAMES)
-        .map(Frozen)
+fn frozen_in(continuation: Object) -> Option<Chunk> {
+    continuation.follow(fields::CONTINUATION_TAIL)?.follow(fields::CHUNK_FRAMES).map(Chunk)
 }
 
-fn set_frozen(thread: &Thread, continuation: Obj, frozen: Option<Frozen>) {
-    let chunk = continuation.get_object(thread, fields::CONTINUATION_TAIL).expect("freezing made a chunk");
-    chunk.set_object(fields::CHUNK_FRAMES, frozen.map(|frozen| frozen.0));
-    // The JDK's assertions take a chunk to be empty when this equals its `sp`, which stays zero.
-    chunk.set(fields::CHUNK_BOTTOM, frozen.is_some().into());
+fn set_frozen(continuation: Object, chunk: Option<Chunk>) {
+    let tail = continuation.follow(fields::CONTINUATION_TAIL).expect("freezing made a tail");
+    tail.field(fields::CHUNK_FRAMES.offset() as u32).set(chunk.map_or(Ref::NULL, |chunk| chunk.0.raw()));
+    // The JDK's assertions take a tail to be empty when this equals its `sp`, which stays zero.
+    tail.field::<u32>(fields::CHUNK_BOTTOM.offset() as u32).set(chunk.is_some().into());
+}
+
+/// Where the oldest frame on the stack returns to, while there are older ones.
+pub fn return_to_frozen(s: Stopped) -> JResult<Resume> {
+    let result = s.frame.get(Boundary::RESULT);
+    Ok(Resume::after_call(Boundary(s.frame).thaw_caller(s.thread), result))
+}
+
+/// The position that an exception has reached, once that is on the stack.
+#[inline]
+pub fn thaw_for_exception(thread: &Thread, position: Position) -> Position {
+    if position.saved() == &raw const THAW[1] as usize {
+        Boundary(position.frame()).thaw_caller(thread)
+    } else {
+        position
+    }
 }
 
 /// Called for each frame that ends by an exception, and for a boundary however it ends.
@@ -180,38 +220,36 @@ pub fn finish(s: Stopped) -> JResult<Resume> {
 }
 
 fn enter(s: Stopped) -> JResult<Resume> {
-    let (thread, continuation, is_virtual) = (s.thread, object_in(s.thread, s.frame), s.slot(2));
-    if let Some(frozen) = frozen_in(thread, continuation) {
-        return resume(s, continuation, frozen, is_virtual);
+    let (thread, is_virtual) = (s.thread, s.slot(2));
+    if let Some(chunk) = frozen_in(object_in(s.frame)) {
+        return resume(s, chunk, is_virtual);
     }
     let start = s
         .method()
         .class()
         .method("enter", "(Ljdk/internal/vm/Continuation;Z)V")
         .expect("the JDK has this method");
-    let (caller, frame) = Boundary::open(thread, s.frame, is_virtual).base();
-    frame.link(caller.frame(), caller.saved(), Some(start));
+    let frame = Boundary::open(thread, s.frame, is_virtual).base();
+    frame.link(s.frame, &raw const FINISH as usize, Some(start));
     frame.set(0, s.frame.get(0));
     frame.set(1, 0);
     Ok(Resume::at(code::entry(start), frame))
 }
 
-fn resume(s: Stopped, continuation: Obj, frozen: Frozen, is_virtual: bool) -> JResult<Resume> {
+fn resume(s: Stopped, chunk: Chunk, is_virtual: bool) -> JResult<Resume> {
     let thread = s.thread;
-    if s.frame.above(frozen.extent()).address() > thread.execution.limit.get() + UNCHECKED_FRAME_SLOTS * WORD
-    {
+    if s.frame.above(chunk.extent()).address() > thread.execution.limit.get() + UNCHECKED_FRAME_SLOTS * WORD {
         return Err(thread.throw_stack_overflow());
     }
-    let waited_for = frozen.monitor(thread).zip(thread.current_object());
+    let pause = chunk.pause();
+    let waited_for =
+        chunk.monitor().and_then(|monitor| Some((monitor.handle(thread), thread.current_object()?)));
     if waited_for.is_some_and(|(monitor, current)| !thread.acquire_or_queue(current, monitor)) {
         return Ok(Resume::returning(s.frame, 0));
     }
-    let (caller, first) = Boundary::open(thread, s.frame, is_virtual).base();
-    let newest = frozen.thaw(thread, caller, first);
-    newest.save(thread);
-    set_frozen(thread, continuation, None);
+    let newest = Boundary::open(thread, s.frame, is_virtual).thaw(thread, chunk);
     let s = Stopped { pc: newest.resume_pc(), frame: newest.frame(), thread };
-    match (frozen.pause(), waited_for) {
+    match (pause, waited_for) {
         (Pause::Entering, Some((monitor, _))) => Ok(entered(s, monitor)),
         (Pause::Waiting, Some((_, current))) => {
             thread.finish_waiting(current).map(|()| Resume::returning(s.frame, 0))
@@ -231,7 +269,7 @@ fn do_yield(s: Stopped) -> JResult<Resume> {
 }
 
 /// Freezes the mounted virtual thread, if it can unmount to wait for `monitor`. Otherwise its carrier waits.
-fn preempt(thread: &Thread, pause: Pause, monitor: Obj) -> Option<(Boundary, Frozen, Obj)> {
+fn preempt(thread: &Thread, pause: Pause, monitor: Obj) -> Option<(Boundary, Obj, Obj)> {
     let boundary = Boundary::innermost(thread).filter(|boundary| boundary.is_virtual())?;
     let current = thread.preemptible_thread()?;
     let frozen = boundary.freeze(thread, &boundary.frames(thread).ok()?, pause, Some(monitor));
@@ -257,7 +295,7 @@ fn entered(s: Stopped, monitor: Obj) -> Resume {
 
 /// Whatever would throw is left to the native method.
 fn wait(s: Stopped) -> JResult<Resume> {
-    let (thread, monitor) = (s.thread, object_in(s.thread, s.frame));
+    let (thread, monitor) = (s.thread, object_in(s.frame).handle(s.thread));
     let may_wait = thread.holds_lock(monitor) && !thread.is_interrupted();
     let Some((boundary, frozen, current)) =
         may_wait.then(|| preempt(thread, Pause::Waiting, monitor)).flatten()
@@ -299,11 +337,21 @@ pub fn carrier_boundary(thread: &Thread) -> Option<Frame> {
     boundaries.find(|boundary| boundary.is_virtual()).map(|boundary| boundary.0)
 }
 
+/// Visits the frames that a virtual thread with this boundary has yet to thaw.
+pub fn walk_frozen(
+    boundary: Frame,
+    visit: impl FnMut(rjvm_runtime::Frame) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    frozen_in(Boundary(boundary).continuation()).map_or(ControlFlow::Continue(()), |chunk| chunk.walk(visit))
+}
+
 /// The frames of an unmounted continuation, the newest first.
-pub fn frames_of(thread: &Thread, continuation: Obj) -> Vec<rjvm_runtime::Frame> {
-    let Some(frozen) = frozen_in(thread, continuation) else { return Vec::new() };
-    let frames = frozen.methods().into_iter().rev().skip((frozen.pause() == Pause::Yielding).into());
-    let bci =
-        |method, saved: usize| Translation::of(method).and_then(|code| code.bci_at(saved - 1)).unwrap_or(0);
-    frames.map(|(method, saved)| rjvm_runtime::Frame { method, bci: bci(method, saved) }).collect()
+pub fn frames_of(continuation: Obj) -> Vec<rjvm_runtime::Frame> {
+    let Some(chunk) = frozen_in(Object::expect(continuation.raw())) else { return Vec::new() };
+    let mut frames = Vec::new();
+    let _ = chunk.walk(|frame| {
+        frames.push(frame);
+        ControlFlow::Continue(())
+    });
+    frames.split_off((chunk.pause() == Pause::Yielding).into())
 }

@@ -91,6 +91,7 @@ operations! { |r|
         Compiled[1] => r.slow(compiler::call_compiled),
         FrameNative[1] => r.slow(continuation::native),
         FinishContinuation[1] => r.slow(continuation::finish),
+        ThawContinuation[1] => r.slow(continuation::return_to_frozen),
         Exit[1] => r.integer,
 
         // Prologues and epilogues.

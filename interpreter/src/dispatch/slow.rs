@@ -32,7 +32,12 @@ impl Resume {
 
     /// Continues the caller of `callee`, with the call's result.
     pub fn returning(callee: Frame, result: u64) -> Self {
-        let (pc, frame) = (callee.return_pc(), callee.caller());
+        Self::after_call(callee.caller_position(), result)
+    }
+
+    /// Continues a frame whose call has returned.
+    pub fn after_call(caller: Position, result: u64) -> Self {
+        let (pc, frame) = (caller.resume_pc(), caller.frame());
         frame.set(pc.result_slot().into(), result);
         Self { cached: result, ..Self::at(pc, frame) }
     }

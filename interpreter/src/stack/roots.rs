@@ -1,6 +1,8 @@
 //! What the slots of a stopped frame hold. A map is worked out when it is first needed.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use foldhash::fast::FixedState;
@@ -15,9 +17,9 @@ use crate::translate::{Operand, Source, translate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SlotUse {
-    Dead,
-    Primitive,
-    Reference,
+    Dead = 0,
+    Primitive = 0b01,
+    Reference = 0b10,
 }
 
 type Map = SmallVec<[SlotUse; 16]>;
@@ -25,8 +27,22 @@ type Map = SmallVec<[SlotUse; 16]>;
 /// By the saved address of a position.
 static MAPS: LazyLock<RwLock<HashMap<usize, Map, FixedState>>> = LazyLock::new(RwLock::default);
 
+/// The maps of small frames again, for reading without a lock. An entry has a saved address, less the bits that its
+/// index gives, above two bits for each slot.
+static RECENT: [AtomicU64; 1 << RECENT_BITS] = [const { AtomicU64::new(0) }; _];
+const RECENT_BITS: usize = 12;
+const RECENT_SLOTS: usize = 22;
+
+/// The entry for a saved address and its tag, which is never zero. `None` for an address outside the arenas.
+#[inline(always)]
+fn recent(saved: usize) -> Option<(&'static AtomicU64, u64)> {
+    let key = (u32::try_from(saved).ok()? >> 2) as usize | saved & 1;
+    Some((&RECENT[key % RECENT.len()], ((key >> RECENT_BITS) as u64 + 1) << (2 * RECENT_SLOTS)))
+}
+
 /// The addresses of unloaded code will be used again.
 pub fn forget_root_maps() {
+    RECENT.iter().filter(|entry| entry.load(Relaxed) != 0).for_each(|entry| entry.store(0, Relaxed));
     MAPS.write().unwrap_or_else(PoisonError::into_inner).clear();
 }
 
@@ -44,19 +60,40 @@ pub fn visit_roots(thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {
 impl Position {
     /// Gives each slot that holds a reference.
     pub fn for_each_root(self, mut visit: impl FnMut(usize)) {
-        self.with_slot_uses(|uses| {
-            (0..uses.len()).filter(|&slot| uses[slot] == SlotUse::Reference).for_each(&mut visit)
+        self.for_each_live_slot(|slot, usage| {
+            if usage == SlotUse::Reference {
+                visit(slot);
+            }
         });
     }
 
-    /// Slots beyond the map are dead. `body` must not reach a safepoint.
-    pub(crate) fn with_slot_uses<T>(self, body: impl FnOnce(&[SlotUse]) -> T) -> T {
-        let Some(method) = self.frame().method() else { return body(&[]) };
-        let Some(bci) = self.bci() else { return body(&map_of_arguments(method)) };
-        if let Some(map) = MAPS.read().unwrap_or_else(PoisonError::into_inner).get(&self.saved()) {
-            return body(map);
+    /// Gives the slots that are not dead, the lowest first. `visit` must not reach a safepoint.
+    #[inline]
+    pub(crate) fn for_each_live_slot(self, mut visit: impl FnMut(usize, SlotUse)) {
+        let Some(method) = self.frame().method() else { return };
+        let packed = recent(self.saved()).map(|(entry, tag)| entry.load(Relaxed) ^ tag);
+        if let Some(mut uses) = packed.filter(|uses| uses >> (2 * RECENT_SLOTS) == 0) {
+            while uses != 0 {
+                let bit = uses.trailing_zeros() as usize;
+                visit(bit / 2, if bit.is_multiple_of(2) { SlotUse::Primitive } else { SlotUse::Reference });
+                uses &= uses - 1;
+            }
+            return;
         }
-        body(&self.compute_map(method, bci))
+        let map = self.bci().map_or_else(|| map_of_arguments(method), |bci| self.map(method, bci));
+        map.into_iter()
+            .enumerate()
+            .filter(|(_, usage)| *usage != SlotUse::Dead)
+            .for_each(|(slot, usage)| visit(slot, usage));
+    }
+
+    fn map(self, method: &'static Method, bci: u32) -> Map {
+        let known = MAPS.read().unwrap_or_else(PoisonError::into_inner).get(&self.saved()).cloned();
+        let Some(map) = known else { return self.compute_map(method, bci) };
+        if let Some((entry, tag)) = recent(self.saved()).filter(|_| map.len() <= RECENT_SLOTS) {
+            entry.store(map.iter().rev().fold(0, |uses, &usage| uses << 2 | usage as u64) | tag, Relaxed);
+        }
+        map
     }
 
     fn compute_map(self, method: &'static Method, bci: u32) -> Map {

@@ -26,7 +26,7 @@ pub fn unwind(thread: &Thread) -> Resume {
     // A handler can lead back to its own `athrow` without passing a back edge.
     thread.poll();
     loop {
-        let position = Position::of(thread);
+        let position = continuation::thaw_for_exception(thread, Position::of(thread));
         let frame = position.frame();
         let Some(method) = frame.method() else { return Resume::at(position.resume_pc(), frame) };
         if let Some(bci) = position.bci() {

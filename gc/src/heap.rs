@@ -151,14 +151,20 @@ impl Heap {
     /// Keeps a live object from moving until `unpin`, if that is cheap: it is large, or in the image.
     /// The caller keeps the object reachable.
     pub fn pin(&self, object: Ref) -> bool {
-        let is_large = object.is_old() && object.layout().size_of(object) >= LARGE_SIZE;
-        self.shared.limits.pins.fetch_add(is_large.into(), Relaxed);
-        is_large || self.shared.memory.image().contains(&object.address())
+        self.change_pins(object, 1)
     }
 
-    /// Undoes a `pin` that succeeded.
-    pub fn unpin(&self, object: Ref) {
-        self.shared.limits.pins.fetch_sub(object.is_old().into(), Relaxed);
+    /// Undoes a `pin` of an object that has not moved since, and says whether that had succeeded.
+    pub fn unpin(&self, object: Ref) -> bool {
+        self.change_pins(object, usize::MAX)
+    }
+
+    fn change_pins(&self, object: Ref, wrapping_step: usize) -> bool {
+        let is_large = object.is_old() && object.layout().size_of(object) >= LARGE_SIZE;
+        if is_large {
+            self.shared.limits.pins.fetch_add(wrapping_step, Relaxed);
+        }
+        is_large || self.shared.memory.image().contains(&object.address())
     }
 
     /// The world must be stopped.

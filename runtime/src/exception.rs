@@ -57,7 +57,7 @@ pub mod names {
 /// Ends the process, where the VM cannot go on and cannot throw.
 #[cold]
 pub fn fatal(message: &str) -> ! {
-    eprintln!("rjvm: {message}");
+    _ = std::io::Write::write_all(&mut std::io::stderr(), format!("rjvm: {message}\n").as_bytes());
     // SAFETY: ends the process at once, without running code that other threads may be using.
     unsafe { libc::_exit(1) }
 }

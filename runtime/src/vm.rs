@@ -104,7 +104,7 @@ impl Vm {
             options,
             jdk,
         }));
-        print!("{}", vm.options.flags.listing());
+        _ = std::io::Write::write_all(&mut std::io::stdout(), vm.options.flags.listing().as_bytes());
         vm.begin_gc_log();
         let main = Thread::attach(vm, stack, false)
             .ok_or_else(|| BootError::Setup("no memory for the main thread's stack".into()))?;

@@ -1,7 +1,8 @@
 //! Arrays. The functions on primitive arrays serve every type, which they take from the array.
 //!
-//! C gets a pointer into the heap only where the array cannot move: it is pinned, or the native
-//! method has stayed in the VM. Otherwise it gets a copy, so that it never holds up a collection.
+//! C gets a copy of the elements, except in a critical region. There the array is pinned if the heap
+//! can do that, and otherwise the world is kept from stopping, as on HotSpot. A copy would not do:
+//! Java 2D and others reach one array through two regions, or from several threads at once.
 
 use std::ops::Range;
 
@@ -159,28 +160,21 @@ fn copy_in(array: Obj, copy: &Buffer<u8>) {
 }
 
 pub extern "C" fn get_array_critical(env: Env, array: JObject, is_copy: Buffer<bool>) -> *mut u8 {
-    let stayed_in_vm = env.thread().is_in_vm();
+    is_copy.write(&[false]);
     env.enter(|thread| {
         let array = primitive_array(thread, array)?;
-        let in_place = stayed_in_vm || thread.vm().heap.pin(array.raw());
-        is_copy.write(&[!in_place]);
-        if in_place { Ok(bytes_of(array, 0..0).0) } else { copy_out(thread, array) }
+        if !thread.vm().heap.pin(array.raw()) {
+            thread.hold_off_stops();
+        }
+        Ok(bytes_of(array, 0..0).0)
     })
 }
 
-/// HotSpot never copies here and ignores the mode, and libraries have come to rely on that.
-pub extern "C" fn release_array_critical(env: Env, array: JObject, elements: Buffer<u8>, _mode: i32) {
-    if env.thread().is_in_vm() {
-        return;
-    }
+/// Without a copy, the mode means nothing.
+pub extern "C" fn release_array_critical(env: Env, array: JObject, _elements: Buffer<u8>, _mode: i32) {
     env.enter(|thread| {
-        let array = primitive_array(thread, array)?;
-        if elements.pointer() == bytes_of(array, 0..0).0 {
-            thread.vm().heap.unpin(array.raw());
-        } else {
-            copy_in(array, &elements);
-            // SAFETY: C gives back what `copy_out` made.
-            unsafe { libc::free(elements.pointer().cast()) };
+        if !array.get(thread).is_some_and(|array| thread.vm().heap.unpin(array.raw())) {
+            thread.let_world_stop();
         }
         Ok(())
     });

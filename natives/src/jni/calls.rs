@@ -59,7 +59,7 @@ pub extern "C" fn call_virtual<A: ArgumentList>(
     list: A,
 ) -> Scalar {
     env.enter(|thread| {
-        let (receiver, method) = with_receiver(thread, receiver, method)?;
+        let (receiver, method) = with_receiver(thread, receiver.object(thread)?, method)?;
         call(thread, thread.select(receiver.class(), method)?, Some(receiver), list)
     })
 }
@@ -72,7 +72,7 @@ pub extern "C" fn call_nonvirtual<A: ArgumentList>(
     list: A,
 ) -> Scalar {
     env.enter(|thread| {
-        let (receiver, method) = with_receiver(thread, receiver, method)?;
+        let (receiver, method) = with_receiver(thread, receiver.object(thread)?, method)?;
         call(thread, method, Some(receiver), list)
     })
 }
@@ -98,7 +98,7 @@ pub extern "C" fn new_object<A: ArgumentList>(
 ) -> JObject {
     env.enter(|thread| {
         let object = allocate_instance(thread, class.class(thread)?)?;
-        let (object, constructor) = with_receiver(thread, JObject::local(thread, Some(object)), constructor)?;
+        let (object, constructor) = with_receiver(thread, object, constructor)?;
         call(thread, constructor, Some(object), list).map(|_| object)
     })
 }
@@ -113,8 +113,8 @@ fn of_kind(thread: &Thread, method: MethodId, is_static: bool) -> JResult<&'stat
 }
 
 #[inline]
-fn with_receiver(thread: &Thread, receiver: JObject, method: MethodId) -> JResult<(Obj, &'static Method)> {
-    let (receiver, method) = (receiver.object(thread)?, of_kind(thread, method, false)?);
+fn with_receiver(thread: &Thread, receiver: Obj, method: MethodId) -> JResult<(Obj, &'static Method)> {
+    let method = of_kind(thread, method, false)?;
     if !receiver.is_instance_of(method.class()) {
         return Err(wrong_type(thread, receiver, &method.class().to_string()));
     }

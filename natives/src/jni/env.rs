@@ -70,7 +70,7 @@ impl JObject {
     /// A new local reference.
     #[inline]
     pub fn local(thread: &Thread, object: Option<Obj>) -> JObject {
-        object.map_or(JObject::NULL, |object| JObject(thread.local(object).slot()))
+        object.map_or(JObject::NULL, |object| JObject(thread.jni_local(object).slot()))
     }
 
     pub fn of_cell(cell: RootCell) -> JObject {

@@ -1,5 +1,7 @@
 //! Throwing and catching from C.
 
+use std::io::{Write, stderr, stdout};
+
 use rjvm_runtime::{JResult, KnownClass, Obj, Thread};
 
 use super::env::{Env, JObject, Text, wrong_type};
@@ -54,7 +56,7 @@ pub extern "C" fn exception_describe(env: Env) {
 /// Prints and clears the pending exception.
 pub fn describe_pending(thread: &Thread) {
     if let Some(throwable) = thread.take_exception() {
-        eprint!("Exception in thread \"{}\" ", thread.name());
+        _ = write!(stderr(), "Exception in thread \"{}\" ", thread.name());
         if thread.call_virtual(throwable, "printStackTrace", "()V", &[]).is_err() {
             thread.take_exception();
         }
@@ -62,7 +64,9 @@ pub fn describe_pending(thread: &Thread) {
 }
 
 pub extern "C" fn fatal_error(env: Env, message: Text) -> ! {
-    println!("FATAL ERROR in native method: {}", String::from_utf8_lossy(message.bytes()));
-    env.enter_plainly(|thread| thread.frames().iter().for_each(|frame| println!("\tat {frame}")));
+    _ = writeln!(stdout(), "FATAL ERROR in native method: {}", String::from_utf8_lossy(message.bytes()));
+    env.enter_plainly(|thread| {
+        thread.frames().iter().for_each(|frame| _ = writeln!(stdout(), "\tat {frame}"))
+    });
     std::process::abort()
 }

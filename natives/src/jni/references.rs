@@ -64,7 +64,8 @@ pub extern "C" fn new_weak_global_ref(env: Env, reference: JObject) -> JObject {
 
 fn new_cell(env: Env, reference: JObject, kind: CellKind) -> JObject {
     env.enter_plainly(|thread| {
-        let cell = thread.scope(|| reference.get(thread).map(|object| thread.new_cell(kind, object)));
+        let heap = &thread.vm().heap;
+        let cell = thread.scope(|| heap.try_new_cell(kind, reference.get(thread)?.raw()));
         cell.map_or(JObject::NULL, JObject::of_cell)
     })
 }

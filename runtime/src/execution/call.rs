@@ -52,7 +52,13 @@ impl Thread {
     /// Does what `new` and the constructor with that descriptor do.
     pub fn construct(&self, class: &'static Class, descriptor: &str, arguments: &[Value]) -> JResult<Obj> {
         let object = self.instantiate(class)?;
-        self.call_virtual(object, "<init>", descriptor, arguments)?;
+        let Some(constructor) = class.method("<init>", descriptor).filter(|found| found.class() == class)
+        else {
+            let parameters = rjvm_classfile::descriptor::external_parameters(descriptor.as_bytes());
+            let message = format!("{class}: method 'void <init>({parameters})' not found");
+            return Err(self.throw_new(names::NO_SUCH_METHOD_ERROR, message));
+        };
+        self.call_with(constructor, Some(object), arguments)?;
         Ok(object)
     }
 

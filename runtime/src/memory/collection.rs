@@ -32,7 +32,7 @@ impl Thread {
         if let Some(address) = heap.allocate(&self.tlab, bytes) {
             return Ok(address);
         }
-        if self.out_of_memory.get() {
+        if self.out_of_memory.get() || self.holds_off_stops() {
             return heap.allocate_overdrawing(bytes).ok_or_else(|| self.throw_out_of_memory(Exhausted::Heap));
         }
         let allocation = self.scope(|| {
@@ -73,6 +73,10 @@ impl Thread {
     }
 
     pub(super) fn collect(&self, request: Request, world: &World) -> Outcome {
+        // JNI forbids C to call Java in a critical region, but the heap must survive it.
+        if self.holds_off_stops() {
+            return Outcome::default();
+        }
         let vm = self.vm();
         let (cpu, metaspace_before) = (CpuTimes::if_logged(vm), vm.metaspace_usage());
         world.threads().iter().for_each(|thread| vm.heap.retire(&thread.tlab));

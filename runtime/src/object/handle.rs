@@ -81,6 +81,10 @@ const CHUNK: usize = 256;
 pub struct Handles {
     count: Cell<usize>,
     chunks: UnsafeCell<Vec<NonNull<[Ref; CHUNK]>>>,
+    /// At least as many as the slots that were deleted below one in use. Only those hold null.
+    holes: Cell<usize>,
+    /// Where the last search for a hole ended.
+    rover: Cell<usize>,
 }
 
 /// A height of the stack of handles.
@@ -104,12 +108,38 @@ impl Handles {
     }
 
     /// Lets go of one handle's object, and takes back the empty slots above `floor`.
+    #[inline]
     pub fn delete(&self, object: Obj, floor: HandleMark) {
         // SAFETY: the slot is a live root of this thread.
         unsafe { object.slot().write(Ref::NULL) };
-        // SAFETY: slots below the count exist.
-        while self.count.get() > floor.0 && unsafe { self.slot(self.count.get() - 1).read() }.is_null() {
+        let before = self.count.get();
+        while self.count.get() > floor.0 && self.is_hole(self.count.get() - 1) {
             self.count.set(self.count.get() - 1);
+        }
+        self.holes.set((self.holes.get() + 1).saturating_sub(before - self.count.get()));
+    }
+
+    #[inline]
+    fn is_hole(&self, index: usize) -> bool {
+        // SAFETY: slots below the count exist.
+        unsafe { self.slot(index).read() }.is_null()
+    }
+
+    /// A handle in a hole above `floor`, if holes are so many that finding one is cheap.
+    #[cold]
+    fn fill_hole(&self, reference: Ref, floor: HandleMark) -> Option<Obj> {
+        let (count, holes) = (self.count.get(), self.holes.get());
+        if holes * 2 < count.saturating_sub(floor.0) {
+            return None;
+        }
+        let rover = self.rover.get().min(count).max(floor.0);
+        let found = (rover..count).chain(floor.0..rover.min(count)).find(|&index| self.is_hole(index));
+        self.holes.set(found.map_or(0, |_| holes - 1));
+        self.rover.set(found?);
+        // SAFETY: the slot exists, and is a root.
+        unsafe {
+            self.slot(found?).write(reference);
+            Obj::from_slot(self.slot(found?))
         }
     }
 
@@ -136,7 +166,7 @@ impl Handles {
         // SAFETY: only the owning thread, or the collector while that is stopped, comes here.
         let chunks = unsafe { &mut *self.chunks.get() };
         if index / CHUNK == chunks.len() {
-            chunks.push(NonNull::from(Box::leak(Box::new([Ref::NULL; CHUNK]))));
+            add_chunk(chunks);
         }
         chunks[index / CHUNK].as_ptr().cast::<Ref>().wrapping_add(index % CHUNK)
     }
@@ -144,6 +174,11 @@ impl Handles {
     pub(crate) fn visit(&self, visit: &mut dyn FnMut(*mut Ref)) {
         (0..self.count.get()).for_each(|index| visit(self.slot(index)));
     }
+}
+
+#[cold]
+fn add_chunk(chunks: &mut Vec<NonNull<[Ref; CHUNK]>>) {
+    chunks.push(NonNull::from(Box::leak(Box::new([Ref::NULL; CHUNK]))));
 }
 
 impl Thread {
@@ -160,6 +195,17 @@ impl Thread {
     #[inline]
     pub fn local(&self, object: Obj) -> Obj {
         self.handles.push(object.raw())
+    }
+
+    /// As [`Thread::local`], for C code, whose loops may delete handles in any order.
+    #[inline]
+    pub fn jni_local(&self, object: Obj) -> Obj {
+        const TOLERATED_HOLES: usize = 64;
+        let reused = || self.handles.fill_hole(object.raw(), self.jni_locals.floor());
+        (self.handles.holes.get() > TOLERATED_HOLES)
+            .then(reused)
+            .flatten()
+            .unwrap_or_else(|| self.local(object))
     }
 
     /// A new local handle of what a root cell holds.

@@ -43,6 +43,7 @@ impl JniLocals {
     }
 
     /// Where the newest frame starts.
+    #[inline]
     pub fn floor(&self) -> HandleMark {
         let native = self.native.get();
         self.pushed.borrow()[native.outer_frames..].last().copied().unwrap_or(native.start)

@@ -77,7 +77,10 @@ impl Obj {
 
     /// The text of a `String`, in which lone surrogates become U+FFFD.
     pub fn to_text(self) -> String {
-        String::from_utf16_lossy(&self.to_utf16())
+        self.with_text(|text| match std::str::from_utf8(text.bytes) {
+            Ok(plain) if text.coder == LATIN1 && plain.is_ascii() => plain.to_owned(),
+            _ => String::from_utf16_lossy(&text.units()),
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Starting, attaching and ending threads.
 
 use std::ffi::c_void;
+use std::io::Write;
 use std::sync::atomic::Ordering;
 
 use rjvm_gc::Ref;
@@ -138,7 +139,8 @@ impl Thread {
             && let Some(second) = self.take_exception()
         {
             let (class, name) = (second.class(), self.name());
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            let handler = format!("the UncaughtExceptionHandler in thread \"{name}\"");
+            _ = writeln!(std::io::stderr(), "\nException: {class} thrown from {handler}");
         }
         self.vm().tell(|watcher| watcher.uncaught(self, uncaught));
     }
@@ -155,6 +157,9 @@ impl Thread {
         self.own_roots().iter().for_each(|slot| slot.set(Ref::NULL));
         self.handles.release_all();
         self.jni_locals.leave_native(Default::default());
+        while self.holds_off_stops() {
+            self.let_world_stop();
+        }
         self.waits.take();
         self.allocated_by_others.set(self.tlab.allocated_bytes());
         self.permit.try_take();

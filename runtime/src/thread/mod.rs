@@ -62,8 +62,8 @@ pub struct Thread {
     /// What the buffer has counted for the earlier threads that used this memory.
     allocated_by_others: Cell<usize>,
     vm: &'static Vm,
-    /// Whether the thread may be using raw references. The world stops only when none does.
-    in_vm: AtomicBool,
+    /// Not zero while the thread may be using raw references. The world stops only when none does.
+    presence: AtomicU32,
     /// The kernel's id of the thread.
     pub os_id: AtomicI32,
     is_daemon: AtomicBool,
@@ -107,7 +107,7 @@ impl Thread {
             waits: Cell::default(),
             allocated_by_others: Cell::new(0),
             vm,
-            in_vm: AtomicBool::new(false),
+            presence: AtomicU32::new(0),
             os_id: AtomicI32::new(0),
             is_daemon: AtomicBool::new(false),
             permit: Event::default(),

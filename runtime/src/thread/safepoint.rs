@@ -3,6 +3,7 @@
 //! A thread is *in the VM* while it may use raw references, and then polls now and again. It leaves
 //! the VM to block or to run C code. The world is stopped once no other thread is in the VM. A thread
 //! sets its flag before it reads its poll word, and the stopper does the reverse, so one sees the other.
+//! C code that has a pointer into a movable object holds the world off in the same way.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -20,6 +21,10 @@ impl World {
         &self.threads
     }
 }
+
+/// The parts of `Thread::presence`: a flag, and a count above it.
+const IN_VM: u32 = 1;
+const HOLD: u32 = 2;
 
 const SPINS_BEFORE_SLEEP: u32 = 200;
 /// Leaving the VM has no fence, so its wake-up can be missed; the stopper then looks again.
@@ -52,14 +57,34 @@ impl Thread {
         result
     }
 
+    #[inline]
     pub fn is_in_vm(&self) -> bool {
-        self.in_vm.load(Ordering::Relaxed)
+        self.presence.load(Ordering::Relaxed) & IN_VM != 0
+    }
+
+    /// Keeps the world from stopping, even while this thread is outside the VM, until as many calls of
+    /// [`Thread::let_world_stop`]. The thread is in the VM for both.
+    #[inline]
+    pub fn hold_off_stops(&self) {
+        self.presence.store(self.presence.load(Ordering::Relaxed) + HOLD, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn let_world_stop(&self) {
+        if self.holds_off_stops() {
+            self.presence.store(self.presence.load(Ordering::Relaxed) - HOLD, Ordering::Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn holds_off_stops(&self) -> bool {
+        self.presence.load(Ordering::Relaxed) >= HOLD
     }
 
     /// Half of [`Thread::in_native`], for where control does not come back in the same function.
     #[inline]
     pub fn leave_vm(&self) {
-        self.in_vm.store(false, Ordering::Release);
+        self.presence.store(self.presence.load(Ordering::Relaxed) & !IN_VM, Ordering::Release);
         if self.poll.load(Ordering::Relaxed) != 0 {
             self.vm.threads.arrival.signal();
         }
@@ -68,7 +93,7 @@ impl Thread {
     /// The other half.
     #[inline]
     pub fn enter_vm(&self) {
-        self.in_vm.store(true, Ordering::SeqCst);
+        self.presence.store(self.presence.load(Ordering::Relaxed) | IN_VM, Ordering::SeqCst);
         if self.poll.load(Ordering::SeqCst) != 0 {
             self.wait_for_world();
         }
@@ -77,7 +102,7 @@ impl Thread {
     #[cold]
     fn wait_for_world(&self) {
         let threads = &self.vm.threads;
-        while self.poll.load(Ordering::SeqCst) != 0 {
+        while self.poll.load(Ordering::SeqCst) != 0 && !self.holds_off_stops() {
             self.leave_vm();
             loop {
                 let resumptions = threads.resumptions.load(Ordering::SeqCst);
@@ -86,7 +111,7 @@ impl Thread {
                 }
                 futex_wait(&threads.resumptions, resumptions, None);
             }
-            self.in_vm.store(true, Ordering::SeqCst);
+            self.presence.store(IN_VM, Ordering::SeqCst);
         }
     }
 
@@ -108,7 +133,7 @@ impl Thread {
         };
         for thread in asked.iter().filter(|thread| **thread != self) {
             let mut spins = 0;
-            while thread.in_vm.load(Ordering::SeqCst) {
+            while thread.presence.load(Ordering::SeqCst) != 0 {
                 spins += 1;
                 if spins < SPINS_BEFORE_SLEEP {
                     std::hint::spin_loop()

@@ -17,8 +17,9 @@ test: setup
 
 # Every fixture in every mode on every JDK.
 test-all: jdks
-	scripts/setup /usr/lib/python3/dist-packages/jpype=python3-jpype
+	scripts/setup tools
 	$(TEST) -- --include-ignored $(ONLY)
+	$(TEST) --test thorough -- $(ONLY)
 
 lint:
 	scripts/setup shellcheck=shellcheck

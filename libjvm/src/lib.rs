@@ -3,6 +3,7 @@
 #![allow(non_snake_case)]
 
 use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -30,11 +31,15 @@ pub unsafe extern "C" fn JNI_CreateJavaVM(
     if !is_supported(arguments.version) {
         return JNI_EVERSION;
     }
+    if CLAIMED.load(Ordering::Acquire) {
+        return JNI_EEXIST;
+    }
     // SAFETY: the caller's promise.
-    let (jdk, options) = match configure(unsafe { option_strings(arguments) }) {
+    let (strings, exit_hook) = unsafe { read_options(arguments) };
+    let (jdk, options) = match configure(strings) {
         Ok(configuration) => configuration,
         Err(error) => {
-            eprintln!("{error}");
+            _ = writeln!(std::io::stderr(), "{error}");
             return if error.is::<OptionError>() { JNI_EINVAL } else { JNI_ERR };
         }
     };
@@ -44,6 +49,7 @@ pub unsafe extern "C" fn JNI_CreateJavaVM(
     match rjvm::machine::start(options, jdk, NativeStack::of_current_thread()) {
         Ok(thread) => {
             thread.leave_vm();
+            exit_hook.inspect(|&hook| thread.vm().at_halt(hook));
             CREATED.get_or_init(|| thread.vm());
             // SAFETY: the caller's promise.
             unsafe {
@@ -91,17 +97,26 @@ fn is_supported(version: jint) -> bool {
     (jni_sys::JNI_VERSION_1_2..=jni_sys::JNI_VERSION_24).contains(&version)
 }
 
+type ExitHook = Option<extern "C" fn(jint)>;
+
 /// # Safety
 /// `arguments` points to as many options as it says, each with a C string.
-unsafe fn option_strings(arguments: &JavaVMInitArgs) -> Vec<OsString> {
-    // SAFETY: the caller's promise.
-    let strings = (0..arguments.nOptions.max(0) as usize)
-        .map(|i| unsafe { CStr::from_ptr((*arguments.options.add(i)).optionString) });
-    // These name hooks for HotSpot's own output and exit, which are never called.
-    let strings =
-        strings.map(CStr::to_bytes).filter(|option| !matches!(*option, b"vfprintf" | b"exit" | b"abort"));
-    let lenient = arguments.ignoreUnrecognized.then_some(&b"-XX:+IgnoreUnrecognizedVMOptions"[..]);
-    strings.chain(lenient).map(|option| OsStr::from_bytes(option).to_owned()).collect()
+unsafe fn read_options(arguments: &JavaVMInitArgs) -> (Vec<OsString>, ExitHook) {
+    let (mut strings, mut exit_hook) = (Vec::new(), None);
+    for index in 0..arguments.nOptions.max(0) as usize {
+        // SAFETY: the caller's promise. JNI prescribes the hook's signature.
+        unsafe {
+            let option = &*arguments.options.add(index);
+            match CStr::from_ptr(option.optionString).to_bytes() {
+                b"exit" => exit_hook = std::mem::transmute::<*mut c_void, ExitHook>(option.extraInfo),
+                // These hook HotSpot's own output and crash handler.
+                b"vfprintf" | b"abort" => {}
+                other => strings.push(OsStr::from_bytes(other).to_owned()),
+            }
+        }
+    }
+    strings.extend(arguments.ignoreUnrecognized.then(|| "-XX:+IgnoreUnrecognizedVMOptions".into()));
+    (strings, exit_hook)
 }
 
 /// The JDK is `-Djava.home`, else the one that holds this library or the host, else found as usual.

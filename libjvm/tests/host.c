@@ -22,9 +22,12 @@ static void *second_thread(void *unused) {
     return unused;
 }
 
-int main(void) {
-    JavaVMOption options[] = {{"-Dcolour=red", NULL}, {"-Xmx32m", NULL}, {"-Xunknown", NULL}};
-    JavaVMInitArgs arguments = {JNI_VERSION_1_8, 3, options, JNI_FALSE};
+static void exiting(jint status) { printf("exiting with %d\n", status); }
+
+/* With an argument, Java ends the process. */
+int main(int count_of_words, char **words) {
+    JavaVMOption options[] = {{"exit", exiting}, {"-Dcolour=red", NULL}, {"-Xmx32m", NULL}, {"-Xunknown", NULL}};
+    JavaVMInitArgs arguments = {JNI_VERSION_1_8, 4, options, JNI_FALSE};
     JNIEnv *env;
     JavaVM *listed = NULL;
     jsize count;
@@ -39,6 +42,10 @@ int main(void) {
     pthread_create(&thread, NULL, second_thread, NULL);
     pthread_join(thread, NULL);
     printf("a second VM: %d\n", JNI_CreateJavaVM(&listed, (void **)&env, &arguments));
+    if (count_of_words > 1) {
+        jclass system = (*env)->FindClass(env, "java/lang/System");
+        (*env)->CallStaticVoidMethod(env, system, (*env)->GetStaticMethodID(env, system, "exit", "(I)V"), 0);
+    }
     printf("destroyed: %d\n", (*vm)->DestroyJavaVM(vm));
     return 0;
 }

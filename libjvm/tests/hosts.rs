@@ -27,7 +27,9 @@ fn a_c_host() {
     output(cc.arg("-L").arg(library_folder()).args(["-ljvm", "-pthread"]));
     let expected = "with an unknown option: -6\nignoring it: 0\nlisted: 1 1\njava.vm.name=rjvm 64-Bit Server VM\ncolour=red\n\
                     a second VM: -5\ndestroyed: 0\n";
-    assert_eq!(output(Command::new(host).env("LD_LIBRARY_PATH", library_folder())), expected);
+    let mut host = Command::new(host);
+    assert_eq!(output(host.env("LD_LIBRARY_PATH", library_folder())), expected);
+    assert_eq!(output(host.arg("exit")), expected.replace("destroyed:", "exiting with"));
 }
 
 #[test]
@@ -50,19 +52,4 @@ fn the_jdk_launcher() {
     let mut java = Command::new(Jdk::find(None).unwrap().home.join("bin/java"));
     java.arg(format!("-XXaltjvm={}", library_folder().display())).env_remove("LD_LIBRARY_PATH");
     assert!(output(java.arg("--version")).contains("\nrjvm "));
-}
-
-#[test]
-#[ignore = "needs Debian's python3-jpype, which `make test-all` installs"]
-fn jpype() {
-    let script = "import jpype, sys\n\
-                  jpype.startJVM(sys.argv[1], classpath='/usr/share/java/org.jpype.jar')\n\
-                  words = jpype.JClass('java.util.ArrayList')(['b', 'a'])\n\
-                  words.replaceAll(lambda word: word.toUpperCase())\n\
-                  print(jpype.JClass('java.lang.System').getProperty('java.vm.name'), words.toString())";
-    let mut python = Command::new("/usr/bin/python3");
-    assert_eq!(
-        output(python.args(["-c", script]).arg(library_folder().join("libjvm.so"))),
-        "rjvm 64-Bit Server VM [B, A]\n"
-    );
 }

@@ -79,7 +79,9 @@ pub fn erase<P: Parameters, R: ToJava>(
         match thread.in_native(|| catch_unwind(AssertUnwindSafe(|| closure(parameters)))) {
             Ok(Ok(result)) => {
                 let value = result.to_java(thread);
-                thread.in_native(|| drop(result));
+                if std::mem::needs_drop::<R>() {
+                    thread.in_native(|| drop(result));
+                }
                 value
             }
             Ok(Err(error)) => Err(throw(thread, error)),
@@ -130,6 +132,7 @@ unsafe fn run(thread: &Thread, _: &'static Method, data: usize, mut slot: *mut u
     let result = (callback.body)(thread, &values[callback.hidden..]).and_then(|result| {
         match callback.result.basic_type {
             BasicType::Void => Ok(Value::Void),
+            same if same == result.0 && same != BasicType::Reference => Ok(result.1),
             _ => result.convert(thread, callback.result),
         }
     });

@@ -165,6 +165,9 @@ macro_rules! scalars {
         impl FromJava for $rust {
             #[inline]
             fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
+                if value.0 == BasicType::$java {
+                    return Ok($from_slot(value.1.to_slot()));
+                }
                 Ok($from_slot(value.convert(thread, Class::of_basic_type(BasicType::$java))?.to_slot()))
             }
         }

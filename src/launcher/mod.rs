@@ -24,10 +24,25 @@ pub fn main() -> i32 {
     if std::env::var_os("RJVM_LOG").is_some() {
         env_logger::init_from_env("RJVM_LOG");
     }
+    reserve_standard_streams();
+    rjvm_natives::report_crashes();
     run().unwrap_or_else(|error| {
         report(&error);
         FAILURE
     })
+}
+
+/// The next file to be opened would take the place of a closed stream, and get what is meant for that.
+fn reserve_standard_streams() {
+    let mut streams = [0, 1, 2].map(|fd| libc::pollfd { fd, events: 0, revents: 0 });
+    // SAFETY: the call only writes to the three entries.
+    unsafe { libc::poll(streams.as_mut_ptr(), 3, 0) };
+    for closed in streams.iter().filter(|stream| stream.revents & libc::POLLNVAL != 0) {
+        // Opened the wrong way round, it still fails every use as a closed one does.
+        let mode = if closed.fd == 0 { libc::O_WRONLY } else { libc::O_RDONLY };
+        // SAFETY: the path is a C string.
+        unsafe { libc::open(c"/dev/null".as_ptr(), mode) };
+    }
 }
 
 /// Prints why there is no VM, in HotSpot's form where it has one.

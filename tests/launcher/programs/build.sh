@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Builds the classes, jars and modules that the launcher's tests run, sound and damaged.
+# The argument is the folder that holds the package `support`.
 set -euo pipefail
 PATH=$JAVA_HOME/bin:$PATH
 
-javac -d out ./*.java
+javac -d out -sourcepath "$1" ./*.java
+echo 'void Java_Strain_fault(void) { *(volatile int *)16 = 0; }' | cc -shared -xc -o libfault.so -
 javac -d mods --module-source-path modules -m greeter
 mkdir lib 'каталог с пробелом' damaged
 jar cfe lib/app.jar Show -C out .

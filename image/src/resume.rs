@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result};
 use rjvm_cache::Key;
 use rjvm_gc::{Ref, barrier};
-use rjvm_natives::{JdkNatives, map_class_image, platform_string, processor_count, vm_properties};
+use rjvm_natives::{JdkNatives, platform_string, processor_count, vm_properties};
 use rjvm_runtime::{BootError, Natives, Obj, Thread, args};
 
 use crate::fields::{OrDescribed, Place, loaded};
@@ -31,7 +31,6 @@ pub fn fill_in(thread: &Thread, manifest: &Manifest) -> Result<(), BootError> {
     vm.image_key.get_or_init(|| Key(manifest.identity));
     JdkNatives.restore(thread, &manifest.natives);
     let outcome = thread.scope(|| {
-        map_class_image(vm).context("cannot map the JDK's class image")?;
         set_properties(thread, manifest)?;
         set_working_directory(thread)?;
         set_append_modes(thread)?;

@@ -97,6 +97,9 @@ impl Thread {
 
     /// Becomes the frozen VM's main thread, and brings back the threads that were held.
     pub(crate) fn resume(&self, snapshot: &Snapshot) -> Result<(), BootError> {
+        self.vm()
+            .mapped_class_image()
+            .ok_or_else(|| BootError::Setup("cannot map the JDK's class image".into()))?;
         // Another sequence of identity hashes than the one that the image's objects have drawn from.
         self.hash_state.set(0x2545_F491);
         self.scope(|| {

@@ -54,7 +54,7 @@ pub struct Vm {
     /// Names the boot image that is mapped. No two images that were built have the same.
     pub image_key: OnceLock<Key>,
     pub(crate) sources: Sources,
-    pub(crate) holds_threads: bool,
+    pub(crate) builds_image: bool,
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) constraints: Mutex<Constraints>,
     pub(crate) initializations: Initializations,
@@ -96,7 +96,7 @@ impl Vm {
             cache: OnceLock::new(),
             image_key: OnceLock::new(),
             sources: Sources::default(),
-            holds_threads: matches!(start, Start::BootForImage),
+            builds_image: matches!(start, Start::BootForImage),
             boot_class_path: BootClassPath::new(&options),
             constraints: Mutex::default(),
             initializations: Initializations::default(),

@@ -286,8 +286,12 @@ impl Thread {
         };
         let known = KnownClass::named(&name).filter(|_| loader.is_bootstrap() && hidden.is_none());
 
-        let bytes = arena.alloc_cold_bytes(file.bytes.len());
-        bytes.copy_from_slice(file.bytes);
+        let bytes =
+            super::within_class_image(file.bytes.as_ptr() as usize, file.bytes.len()).unwrap_or_else(|| {
+                let copy = arena.alloc_cold_bytes(file.bytes.len());
+                copy.copy_from_slice(file.bytes);
+                copy
+            });
         let is_trusted = loader.is_trusted || hidden.is_some_and(|hidden| hidden.trusted);
         let mut source = Source { file, bytes, class: 0, is_trusted };
         let mut traits = MethodTraits::empty();

@@ -3,6 +3,7 @@
 mod arrays;
 mod bootstrap;
 mod build;
+mod class_image;
 mod constraints;
 mod define;
 mod layout;
@@ -13,6 +14,7 @@ mod provenance;
 mod supertypes;
 
 pub(crate) use bootstrap::BootClassPath;
+pub use class_image::within_class_image;
 pub(crate) use constraints::{Constraints, is_contestable};
 pub use define::{Definition, Hidden};
 pub use loader::Loader;

@@ -54,7 +54,7 @@ impl Thread {
         if Thread::of_object(object).is_some() {
             return Err(self.throw_plain(names::ILLEGAL_THREAD_STATE_EXCEPTION));
         }
-        if self.vm.holds_threads { self.hold_thread(object) } else { self.spawn(object, None) }
+        if self.vm.builds_image { self.hold_thread(object) } else { self.spawn(object, None) }
     }
 
     /// Registers a daemon that only deals with references, and so need not run before a collection finds one.

@@ -69,4 +69,4 @@ pub(crate) const MARK_BITS: usize = START_BITS + GIB / 2;
 pub(crate) const DESTINATIONS: usize = MARK_BITS + GIB / 2;
 
 /// What a heap maps when it is made.
-pub(crate) const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
+pub const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];

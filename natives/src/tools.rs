@@ -8,6 +8,7 @@ use rjvm_runtime::exception::names;
 use rjvm_runtime::{JResult, Thread, Vm};
 
 /// A command of `jcmd`.
+#[derive(Clone, Copy)]
 pub struct CommandInfo {
     pub name: &'static str,
     pub description: &'static str,

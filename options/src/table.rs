@@ -202,6 +202,18 @@ options! {
         "--trace" Separate("a class or method pattern") "<pattern>",
             "Print each bytecode that matching methods run, with locals and operands: `Main`, `Main.fib`, `app.*`.",
             Vm |vm, v| vm.options.inspection.trace.push(words::text(v).into());
+        "--report" Separate("a file") "<file>",
+            "Write a page on the program's memory when it ends or runs out. A `.json` file gets the data.",
+            Vm |vm, v| vm.options.inspection.report = Some(words::path(v));
+        "--inspect" Separate("a heap dump") "<dump>", "Say what holds the memory in an HPROF file. Takes `--report`.",
+            Launcher |l, v| l.line.inspect = Some(words::path(v));
+        "--explain-oom", "Explain an uncaught `OutOfMemoryError`, as is done anyway on a terminal.",
+            Vm |vm, _| vm.options.inspection.explain_oom = true;
+        "--layout" Separate("a class") "<class>", "Print the header, fields and size of a class's instances.",
+            Launcher |l, v| l.line.query.layout = Some(words::os(v));
+        "--loaders", "Print each delegation between class loaders.", Vm |vm, _| vm.options.inspection.loaders = true;
+        "--cmd" Separate("a process id") "<pid> <command>", "Run a `jcmd` command in a running VM; `help` lists them.",
+            Launcher |l, v| l.finish_with(Command::Attach(words::os(v)));
         "--gc-stress", "Collect very often, and verify the heap each time.", Vm |vm, _| vm.options.gc_stress = true;
         "--jit-stress", "Compile early and deoptimise often.", Vm |vm, _| vm.options.jit_stress = true;
     }

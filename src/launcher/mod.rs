@@ -1,6 +1,7 @@
 //! The `rjvm` command: from a command line to an exit status, as the JDK's `java` goes.
 
 mod cache;
+mod diagnosis;
 mod jar;
 mod program;
 
@@ -58,7 +59,11 @@ pub fn report(error: &anyhow::Error) {
 
 fn run() -> Result<i32> {
     let line = command_line()?;
+    if let Some(dump) = &line.inspect {
+        return diagnosis::inspect(dump, &line).map(|()| 0);
+    }
     match &line.command {
+        Command::Attach(pid) => return diagnosis::send_command(pid, &line.program_arguments).map(|()| 0),
         Command::Print(stream, text) => {
             print(*stream, text);
             return Ok(0);

@@ -58,6 +58,9 @@ impl Launch<'_> {
                 .call("describeModule", "(Ljava/lang/String;)V", args![self.string(module)?])
                 .map(|_| true);
         }
+        if let Some(class) = &line.query.layout {
+            return super::diagnosis::print_layout(self.thread, class).map(|()| true);
+        }
         // Modules were validated while the VM started.
         if line.query.validate_modules {
             return Ok(true);

@@ -28,6 +28,6 @@ pub const INFLATED: u64 = 2;
 /// Seen only inside a collection: the high word is the copy's reference.
 pub(crate) const FORWARDED: u64 = 3;
 
-pub(crate) const AGE_SHIFT: u64 = 2;
+pub const AGE_SHIFT: u64 = 2;
 /// The most young collections that an object can survive without being promoted.
 pub const MAX_AGE: u8 = 15;

@@ -5,13 +5,36 @@
 
 #![forbid(unsafe_code)]
 
+mod input;
+mod reader;
 mod writer;
 
+pub use input::{Input, Progress, Source};
+pub use reader::{Item, LONGEST_NAME, Reader};
 use rjvm_classfile::BasicType;
 pub use writer::Writer;
 
 /// Names an object, a class, a text or a frame. Zero is null. An object's is its address.
 pub type Id = u64;
+
+/// What is wrong with a dump. Each message reads on from the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot be read: {}", rjvm_natives::tools::system_message(.0))]
+    Io(#[from] std::io::Error),
+    #[error("is not an HPROF heap dump: {0}")]
+    Foreign(&'static str),
+    #[error("is truncated: it ends after {0} bytes of dump, before the heap does")]
+    Truncated(u64),
+    #[error("is damaged near byte {offset}: {fault}")]
+    Damaged { offset: u64, fault: String },
+    #[error("is damaged: {0}")]
+    Inconsistent(String),
+    #[error("has more than 2 billion objects or 4 billion references, which is too many to analyse")]
+    TooLarge,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 const MAGIC: &[u8] = b"JAVA PROFILE 1.0.2\0";
 
@@ -20,14 +43,20 @@ mod record {
     pub const CLASS_NAME: u8 = 0x02;
     pub const FRAME: u8 = 0x04;
     pub const TRACE: u8 = 0x05;
+    pub const WHOLE_HEAP: u8 = 0x0C;
     pub const SEGMENT: u8 = 0x1C;
     pub const END: u8 = 0x2C;
 }
 
 mod entry {
     pub const ROOT_UNKNOWN: u8 = 0xFF;
+    pub const ROOT_JNI_GLOBAL: u8 = 0x01;
+    pub const ROOT_JNI_LOCAL: u8 = 0x02;
     pub const ROOT_FRAME: u8 = 0x03;
+    pub const ROOT_NATIVE_STACK: u8 = 0x04;
     pub const ROOT_CLASS: u8 = 0x05;
+    pub const ROOT_THREAD_BLOCK: u8 = 0x06;
+    pub const ROOT_MONITOR: u8 = 0x07;
     pub const ROOT_THREAD: u8 = 0x08;
     pub const CLASS: u8 = 0x20;
     pub const INSTANCE: u8 = 0x21;
@@ -54,6 +83,15 @@ pub fn value_size(basic_type: BasicType, reference_size: usize) -> usize {
     match basic_type {
         BasicType::Reference => reference_size,
         primitive => rjvm_runtime::object::size_of_type(primitive),
+    }
+}
+
+/// The number that these bytes of a file stand for.
+#[inline]
+pub fn number(bytes: &[u8]) -> u64 {
+    match bytes.try_into() {
+        Ok(word) => u64::from_be_bytes(word),
+        Err(_) => bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)),
     }
 }
 

@@ -11,7 +11,7 @@ use rjvm_runtime::thread::World;
 use rjvm_runtime::{Class, Field, Frame, Thread, Vm, fields};
 
 use super::objects::{Stopped, for_each_object, id_of, roots_of, value_at};
-use crate::hprof::{self, ClassDump, Id, Root, StackFrame, Writer, value_size};
+use crate::hprof::{self, ClassDump, Id, LONGEST_NAME, Root, StackFrame, Writer, value_size};
 
 /// Which primitive arrays are written with their elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,8 +20,6 @@ pub enum Contents {
     /// Those short enough to be the name of a thread or a loader, which is all that the analysis reads.
     Names,
 }
-
-const LONGEST_NAME: usize = 512;
 
 pub fn write_heap<W: Write>(vm: &Vm, world: &World, contents: Contents, output: W) -> Result<W> {
     let mut classes = Vec::new();

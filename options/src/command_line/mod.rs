@@ -6,7 +6,7 @@ mod wildcard;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use arguments::read_options;
 pub(crate) use launcher::{Launcher, Mode};
@@ -57,14 +57,18 @@ pub enum Command {
     MakeJavaHome(PathBuf),
     CacheInfo,
     CacheClear,
+    /// Send the program's arguments, as a diagnostic command, to the process with this id.
+    Attach(OsString),
 }
 
-/// Questions about modules, which are answered instead of running the program.
+/// Questions about modules and classes, which are answered instead of running the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Query {
     pub list_modules: bool,
     pub describe_module: Option<OsString>,
     pub validate_modules: bool,
+    /// The class whose instances are to be described.
+    pub layout: Option<OsString>,
 }
 
 /// A parsed command line; see [`CommandLine::parse`].
@@ -78,10 +82,19 @@ pub struct CommandLine {
     pub show_settings: Option<OsString>,
     pub query: Query,
     pub dry_run: bool,
+    /// A heap dump to analyse, in place of running a program.
+    pub inspect: Option<PathBuf>,
     vm_options: Vec<OsString>,
 }
 
 impl CommandLine {
+    /// The file that `--report` names, for where no VM is made to read that option.
+    pub fn report(&self) -> Option<&Path> {
+        let path =
+            self.vm_options.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"--report="))?;
+        Some(Path::new(OsStr::from_bytes(path)))
+    }
+
     /// The arguments for [`Options::parse`](crate::Options::parse) on a JDK of this release.
     pub fn vm_options(&self, feature: u32) -> Vec<OsString> {
         let mut options = self.vm_options.clone();

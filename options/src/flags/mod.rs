@@ -46,6 +46,16 @@ impl Flag {
         FLAGS.iter().find(|flag| flag.name == name)
     }
 
+    /// The option that would give it the value that it has.
+    pub fn as_option(&self, flags: &Flags) -> String {
+        match self.value(flags) {
+            value if self.is_boolean() => {
+                format!("-XX:{}{}", if value == "true" { '+' } else { '-' }, self.name)
+            }
+            value => format!("-XX:{}={value}", self.name),
+        }
+    }
+
     pub fn is_boolean(&self) -> bool {
         self.kind == "bool"
     }
@@ -109,13 +119,7 @@ impl Flags {
     /// The flags that are not at their defaults, as options.
     pub fn command_line(&self) -> String {
         let changed = by_name().filter(|flag| flag.origin(self) != Origin::Default);
-        let options = changed.map(|flag| match flag.value(self) {
-            value if flag.is_boolean() => {
-                format!("-XX:{}{} ", if value == "true" { '+' } else { '-' }, flag.name)
-            }
-            value => format!("-XX:{}={value} ", flag.name),
-        });
-        options.collect()
+        changed.map(|flag| flag.as_option(self) + " ").collect()
     }
 
     /// Every flag with its type, value and origin, in HotSpot's columns.

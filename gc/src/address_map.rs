@@ -14,7 +14,7 @@ pub const REFERENCE_SHIFT: u32 = 3;
 pub const OBJECT_ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
 
 /// The collector's tables, all within reach of a 32-bit displacement.
-pub const TABLES: Range<usize> = 0x6000_0000..0x8000_0000;
+pub const TABLES: Range<usize> = 0x5C00_0000..0x8000_0000;
 /// The runtime's metadata arenas. The runtime maps them.
 pub const METADATA: Range<usize> = 0x8000_0000..0xB800_0000;
 /// The boot image's objects, which never move or die.
@@ -32,17 +32,17 @@ pub const FIRST_OLD_REFERENCE: u32 = (OLD.start >> REFERENCE_SHIFT) as u32;
 /// A reference is young when its bits are at least this.
 pub const FIRST_YOUNG_REFERENCE: u32 = (YOUNG.start >> REFERENCE_SHIFT) as u32;
 
-/// One byte for each card of the address space, at `CARDS + (address >> CARD_SHIFT)`.
+/// One byte for each card below the young generation, at `CARDS + (address >> CARD_SHIFT)`.
 pub const CARDS: usize = TABLES.start;
-pub const CARD_SHIFT: u32 = 9;
+pub const CARD_SHIFT: u32 = 7;
 /// One byte for each 512 cards, at `CARD_SUMMARIES + (address >> SUMMARY_SHIFT)`.
-pub const CARD_SUMMARIES: usize = CARDS + 64 * MIB;
-pub const SUMMARY_SHIFT: u32 = 18;
+pub const CARD_SUMMARIES: usize = CARDS + (YOUNG.start >> CARD_SHIFT);
+pub const SUMMARY_SHIFT: u32 = 16;
 /// What the barrier writes to a card and to its summary.
 pub const DIRTY: u8 = 1;
-/// A byte that is not zero while concurrent marking runs; it changes only at safepoints. It borrows a
-/// summary that nothing dirties, on a page that the barrier touches anyway.
-pub const MARKING_FLAG: usize = CARD_SUMMARIES + (METADATA.start >> SUMMARY_SHIFT);
+/// A byte that is not zero while a background cycle needs the barriers; it changes only at safepoints. It
+/// borrows a summary that nothing dirties, on a page that the barrier touches anyway.
+pub const MARKING_FLAG: usize = CARD_SUMMARIES + (IMAGE.start >> SUMMARY_SHIFT) - 128;
 
 /// A byte for each region of the old generation: it is waiting to be swept.
 pub(crate) const UNSWEPT_REGIONS: usize = CARD_SUMMARIES + MIB;
@@ -50,15 +50,15 @@ pub(crate) const UNSWEPT_REGIONS: usize = CARD_SUMMARIES + MIB;
 /// Class indices have 22 bits.
 pub const MAX_CLASSES: usize = 1 << 22;
 /// A `u32` by class index: the address of the runtime's class.
-pub const CLASS_ADDRESSES: usize = TABLES.start + 80 * MIB;
+pub const CLASS_ADDRESSES: usize = CARD_SUMMARIES + 16 * MIB;
 /// A reference by class index: the class's mirror.
-pub const MIRRORS: usize = TABLES.start + 96 * MIB;
+pub const MIRRORS: usize = CLASS_ADDRESSES + 16 * MIB;
 /// A layout of 16 bytes by class index.
-pub(crate) const LAYOUTS: usize = TABLES.start + 128 * MIB;
+pub(crate) const LAYOUTS: usize = MIRRORS + 16 * MIB;
 /// The parts of layouts that do not fit their 16 bytes.
-pub(crate) const LAYOUT_DETAILS: Range<usize> = TABLES.start + 192 * MIB..TABLES.start + 256 * MIB;
+pub(crate) const LAYOUT_DETAILS: Range<usize> = LAYOUTS + 64 * MIB..CELLS.start;
 /// Root cells, in an area for each kind.
-pub(crate) const CELLS: Range<usize> = LAYOUT_DETAILS.end..LAYOUT_DETAILS.end + 3 * CELL_AREA_SIZE;
+pub(crate) const CELLS: Range<usize> = TABLES.end - 3 * CELL_AREA_SIZE..TABLES.end;
 pub(crate) const CELL_AREA_SIZE: usize = 64 * MIB;
 
 /// A bit for each 8 bytes of the image and the old generation: an object starts here.
@@ -68,5 +68,10 @@ pub(crate) const MARK_BITS: usize = START_BITS + GIB / 2;
 /// A reference for each 512 bytes of the old generation: where compaction puts its first live word.
 pub(crate) const DESTINATIONS: usize = MARK_BITS + GIB / 2;
 
+<<<<<<< HEAD
 /// What a heap maps when it is made.
 pub const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
+=======
+/// What a heap maps when it is made, unless addresses are rationed.
+pub(crate) const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
+>>>>>>> f8dd393 (Shorten pauses and fit a limited address space)

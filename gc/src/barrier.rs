@@ -1,12 +1,14 @@
 //! The barriers around every reference store and `Reference.get`.
 //!
-//! They keep three invariants:
+//! They keep four invariants:
 //!
 //! 1. A slot outside the young generation that holds a young object lies on a dirty card.
 //! 2. An image slot that holds an object outside the image lies on a card that was dirtied once.
 //! 3. While concurrent marking runs, whatever was reachable when it began gets marked (a snapshot at the
 //!    beginning). The young generation is empty at that moment, so only overwriting a slot outside it,
 //!    or reading a weak one, can hide an object from the marker.
+//! 4. Once a marking has ended, no thread obtains an object that it left unmarked, even from a reference
+//!    that is still waiting to be cleared.
 //!
 //! So a store to a young object needs no barrier at all. Generated code does this, with the constants
 //! of [`address_map`](crate::address_map), unsigned comparisons and no safepoint in between:
@@ -32,8 +34,8 @@
 //!         jmp  done
 //! ```
 //!
-//! Storing null needs no card. `Reference.get` loads the referent, and passes it to [`shade`] if
-//! `MARKING_FLAG` is set. A new object may be old, so its first stores need the barrier too.
+//! Storing null needs no card. `Reference.get` loads the referent, and replaces it by [`resolve_weak`]'s
+//! result if `MARKING_FLAG` is set. A new object may be old, so its first stores need the barrier too.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32};
@@ -41,30 +43,58 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use crate::address_map::{MARKING_FLAG, OLD, YOUNG};
 use crate::object::Slot;
 use crate::tables::cards;
-use crate::{Ref, collect, raw};
+use crate::{Ref, collect, raw, space};
+
+/// What a background cycle needs of the barriers: the value of `MARKING_FLAG`.
+#[derive(Clone, Copy)]
+pub(crate) enum Duty {
+    None,
+    Marking,
+    Clearing,
+}
+
+#[inline(always)]
+fn duty_is(duty: Duty) -> bool {
+    raw::at::<AtomicU8>(MARKING_FLAG).load(Relaxed) == duty as u8
+}
 
 #[inline(always)]
 pub(crate) fn is_marking() -> bool {
-    raw::at::<AtomicU8>(MARKING_FLAG).load(Relaxed) != 0
+    duty_is(Duty::Marking)
 }
 
-pub(crate) fn set_marking(marking: bool) {
-    raw::at::<AtomicU8>(MARKING_FLAG).store(marking.into(), Relaxed);
+pub(crate) fn set_duty(duty: Duty) {
+    raw::at::<AtomicU8>(MARKING_FLAG).store(duty as u8, Relaxed);
 }
 
-/// Tells the concurrent marker that `object` is reachable. Call it only while `MARKING_FLAG` is set.
+/// Tells the concurrent marker that `object` is reachable.
 #[cold]
 #[inline(never)]
-pub extern "C" fn shade(object: Ref) {
+extern "C" fn shade(object: Ref) {
     collect::shade(object);
 }
 
-/// The barrier for an object that was read from a weak slot.
+/// What the program may use of an object that it read from a weak slot.
 #[inline(always)]
-pub fn keep_alive(object: Ref) {
-    if is_marking() {
-        shade(object);
+#[must_use]
+pub extern "C" fn resolve_weak(object: Ref) -> Ref {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn during_cycle(object: Ref) -> Ref {
+        if is_marking() {
+            collect::shade(object);
+        }
+        peek_weak(object)
     }
+
+    if duty_is(Duty::None) { object } else { during_cycle(object) }
+}
+
+/// As [`resolve_weak`], for an object that is only compared, as by `refersTo`: it keeps nothing alive.
+#[inline(always)]
+#[must_use]
+pub extern "C" fn peek_weak(object: Ref) -> Ref {
+    if duty_is(Duty::Clearing) && space::is_condemned(object) { Ref::NULL } else { object }
 }
 
 /// Runs `write`, which may put `value` in the slot, between the two hooks.
@@ -141,15 +171,13 @@ pub unsafe fn written(start: usize, bytes: usize) {
     }
 }
 
-/// Reads a referent for `Reference.get`. `refersTo` uses a plain load.
+/// Reads a referent for `Reference.get`.
 ///
 /// # Safety
 /// `slot` is the referent field of a live `Reference`.
 #[inline(always)]
 pub unsafe fn load_referent(slot: *const Ref) -> Ref {
-    let referent = Slot::at(slot as usize).get();
-    keep_alive(referent);
-    referent
+    resolve_weak(Slot::at(slot as usize).get())
 }
 
 /// Does what [`store`] does if that needs no call, so that the caller saves no registers. False if it did nothing.

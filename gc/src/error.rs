@@ -7,6 +7,10 @@ use std::io;
 pub enum HeapError {
     #[error("Could not reserve {bytes} bytes at {address:#x} for the VM: {source}")]
     Reserve { address: usize, bytes: usize, source: io::Error },
+    #[error("Could not reserve enough space for {}KB object heap", bytes >> 10)]
+    NoAddresses { bytes: usize },
+    #[error("The heap size (-Xmx, -Xms) is above the limit of {} GB", crate::address_map::HEAP.len() >> 30)]
+    TooLarge,
     #[error("Too small maximum heap")]
     MaximumTooSmall,
     #[error("Too small initial heap")]

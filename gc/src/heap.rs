@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::address_map::{EDEN, RESERVATIONS, SURVIVORS};
+use crate::address_map::{EDEN, SURVIVORS};
 use crate::collect::{Collector, Limits, Shared};
 use crate::object::Slot;
-use crate::os::Reservation;
-use crate::policy::{OldPolicy, Settings};
+use crate::policy::OldPolicy;
+use crate::reservation::{self, Reserved};
 use crate::space::{LARGE_SIZE, Memory};
 use crate::sync::Lock;
 use crate::tables::cells::PENDING_REFERENCES;
@@ -45,19 +45,17 @@ pub enum Request {
 pub struct Heap {
     shared: Shared,
     collector: Mutex<Collector>,
-    _reservations: [Reservation; 2],
+    _reserved: Reserved,
 }
 
 impl Heap {
     /// Reserves the address map, which takes two system calls and touches no page.
     pub fn new(config: HeapConfig) -> Result<Heap, HeapError> {
-        let settings = Settings::new(config)?;
-        let [tables, spaces] = RESERVATIONS.map(Reservation::new);
-        let _reservations = [tables?, spaces?];
+        let (settings, reserved) = reservation::reserve(config)?;
         let collector = Collector::new(&settings);
-        let shared = Shared { settings, memory: Memory::new(), limits: Limits::default() };
+        let shared = Shared { settings, memory: Memory::new(reserved.old_end), limits: Limits::default() };
         collector.set_limits(&shared, 0);
-        Ok(Heap { shared, collector: Mutex::new(collector), _reservations })
+        Ok(Heap { shared, collector: Mutex::new(collector), _reserved: reserved })
     }
 
     /// A heap that continues from an image. Before using it, the caller maps the saved contents of
@@ -201,9 +199,7 @@ impl Heap {
 
     /// The references that collections have cleared, linked through `discovered`. One thread calls this.
     pub fn take_pending_references(&self) -> Ref {
-        let first = PENDING_REFERENCES.get();
-        PENDING_REFERENCES.set(Ref::NULL);
-        first
+        PENDING_REFERENCES.take()
     }
 
     /// The value for `SoftReference.clock`, which changes with each collection.

@@ -14,6 +14,7 @@ mod os;
 mod policy;
 mod raw;
 mod report;
+mod reservation;
 mod space;
 mod sync;
 mod tables;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 use std::{fs, io};
 
 use crate::HeapError;
@@ -64,6 +65,22 @@ fn advise(range: Range<usize>, advice: libc::c_int) {
         // SAFETY: the range is the heap's, and at most its contents change.
         unsafe { libc::madvise(start as *mut _, end - start, advice) };
     }
+}
+
+/// The most address space that the process may have.
+pub(crate) fn address_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call writes only to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}
+
+/// How long the calling thread has run, which does not count the time that other programs took from it.
+pub(crate) fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 pub(crate) fn physical_memory() -> usize {

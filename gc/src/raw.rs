@@ -52,6 +52,21 @@ pub(crate) fn copy(from: usize, to: usize, bytes: usize) {
     unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) }
 }
 
+/// A bit for each of the 64 bytes at `address` that shares a bit with `mask`. No other thread writes them.
+#[inline(always)]
+pub(crate) fn bytes_with_any(address: usize, mask: u8) -> u64 {
+    use std::arch::x86_64 as sse;
+    debug_assert!(is_reserved(address, 64));
+    // SAFETY: see the module's invariant; every x86-64 processor has SSE2.
+    let without = (0..4).fold(0, |bits, quarter| unsafe {
+        let bytes = sse::_mm_loadu_si128((address as *const sse::__m128i).add(quarter));
+        let shared = sse::_mm_and_si128(bytes, sse::_mm_set1_epi8(mask as i8));
+        let none = sse::_mm_movemask_epi8(sse::_mm_cmpeq_epi8(shared, sse::_mm_setzero_si128()));
+        bits | (none as u64) << (16 * quarter)
+    });
+    !without
+}
+
 /// Starts loading the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

@@ -131,7 +131,7 @@ pub struct Outcome {
     pub cycles: Vec<Cycle>,
     /// A marking has finished, so any weak or class-owned cell may have been cleared.
     pub marked: bool,
-    /// How many weak cells young collections cleared.
+    /// How many weak cells were cleared.
     pub cleared_cells: usize,
     /// Classes whose mirrors died. The runtime frees them and calls `Heap::release_class`.
     pub dead_classes: Vec<u32>,

@@ -1,6 +1,7 @@
 //! The `rjvm` command, as a user meets it.
 
 mod common;
+mod confined;
 mod hardship;
 mod installation;
 mod like_java;

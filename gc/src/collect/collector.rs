@@ -9,13 +9,12 @@ use super::background::Gate;
 use super::concurrent::BackgroundCycle;
 use super::full::Target;
 use super::session::Session;
+use super::young::Workers;
 use crate::address_map::OBJECT_ALIGNMENT;
-use crate::policy::{OldPolicy, Settings, YoungPolicy};
-use crate::space::{Memory, Promoter};
+use crate::policy::{self, OldPolicy, Settings, YoungPolicy};
+use crate::space::Memory;
 use crate::{Cause, Outcome, Request, Roots, Spaces, Usage};
 
-/// Old addresses that stay free beyond what promotion is reckoned to need.
-const SPARE_ADDRESSES: usize = 128 << 20;
 /// Under stress, a collection follows this many bytes, or a share of the heap so that checking keeps up.
 const STRESS_INTERVAL: usize = 48 << 10;
 const STRESS_HEAP_SHARE: usize = 32;
@@ -45,7 +44,7 @@ pub(crate) struct Limits {
 pub(crate) struct Collector {
     pub(super) young: YoungPolicy,
     pub old: OldPolicy,
-    pub(super) promoters: Vec<Promoter>,
+    pub(super) workers: Workers,
     pub(super) gate: Arc<Gate>,
     pub(super) cycle: Option<BackgroundCycle>,
     /// Why the runtime wants a background cycle.
@@ -64,8 +63,8 @@ impl Collector {
         Self {
             young: YoungPolicy::new(settings),
             old: OldPolicy::new(settings),
-            promoters: Vec::new(),
-            gate: Arc::new(Gate::new()),
+            workers: Workers::default(),
+            gate: Arc::default(),
             cycle: None,
             requested_cycle: None,
             collections: 0,
@@ -81,24 +80,26 @@ impl Collector {
     }
 
     /// The old generation may hold more than its maximum, as Serial leaves in Eden what a full
-    /// collection cannot promote. That excess is reported as young.
+    /// collection cannot promote, and as `Settings::old_limit` allows. That excess is reported as young.
     pub fn spaces(&self, Shared { settings, memory, .. }: &Shared) -> Spaces {
         let (initial, max) = (settings.geometry.initial, settings.geometry.max);
         let usage = |initial, used: usize, capacity: usize, max| {
             let used = used.min(max);
             Usage { initial, used, committed: capacity.max(used), max }
         };
+        let borrowed = self.old.capacity().saturating_sub(max.old);
+        let eden_capacity = (self.young.eden_capacity(settings) + borrowed).min(max.eden);
         let eden_used = memory.eden.used().len() + memory.old.used().saturating_sub(max.old);
         let survivor_used = memory.survivors.used().len() + eden_used.saturating_sub(max.eden);
         Spaces {
-            eden: usage(initial.eden, eden_used, self.young.eden_capacity(settings), max.eden),
+            eden: usage(initial.eden, eden_used, eden_capacity, max.eden),
             survivor: usage(
                 initial.survivor,
                 survivor_used,
                 self.young.survivor_capacity(settings),
                 max.survivor,
             ),
-            old: usage(initial.old, memory.old.used(), self.old.capacity(), max.old),
+            old: usage(initial.old, memory.old.used(), self.old.capacity() - borrowed, max.old),
             large: memory.old.used().saturating_sub(memory.old.small_used()),
         }
     }
@@ -110,16 +111,13 @@ impl Collector {
         let fill = self.young.fill();
         let stress_fill = STRESS_INTERVAL.max((old_used + memory.image().len()) / STRESS_HEAP_SHARE);
         let wanted = if settings.config.stress { stress_fill.min(fill) } else { fill };
-        // Promotion wastes less than a quarter of the addresses that it takes.
-        let promotable = (memory.old.gap() / 4 * 3).saturating_sub(survivors + SPARE_ADDRESSES);
+        let promotable = policy::promotable(memory.old.gap()).saturating_sub(survivors);
         let allowed = settings.geometry.usable().saturating_sub(old_used + survivors).min(promotable);
         let eden = wanted.max(least).min(allowed) / OBJECT_ALIGNMENT * OBJECT_ALIGNMENT;
         memory.eden.set_size(eden);
-        limits.reserve.store((eden + survivors) / 3 * 4 + SPARE_ADDRESSES, Relaxed);
+        limits.reserve.store(policy::promotion_reserve(eden + survivors), Relaxed);
 
-        let largest_young = if settings.young_is_explicit() { fill } else { fill / 4 };
-        let pretenured = settings.config.pretenure_size_threshold.filter(|&bytes| bytes > 0);
-        limits.largest_young.store(largest_young.min(pretenured.unwrap_or(usize::MAX)), Relaxed);
+        limits.largest_young.store(self.young.largest_object(settings), Relaxed);
         let old_limit = match () {
             // A cycle moves on in pauses, so they must keep coming.
             _ if self.cycle.is_some() || settings.config.stress => old_used + wanted,
@@ -127,7 +125,7 @@ impl Collector {
             _ => self.old.capacity(),
         };
         limits.old_lean.store(if settings.config.stress { 0 } else { self.old.lean_size() }, Relaxed);
-        limits.old_used.store(old_limit.min(settings.geometry.max.old), Relaxed);
+        limits.old_used.store(old_limit.min(settings.old_limit()), Relaxed);
     }
 
     pub fn collect(&mut self, heap: &Shared, request: Request, roots: &mut dyn Roots) -> Outcome {
@@ -141,9 +139,10 @@ impl Collector {
         Session::new(self, heap, roots, gate.pause()).full(Cause::SystemGc, false, Target::Image);
     }
 
-    /// Holds background threads still while `action` runs.
+    /// Holds background threads still while `action` runs, with no reference waiting to be cleared.
     pub fn undisturbed<T>(&self, action: impl FnOnce() -> T) -> T {
         let _pause = self.gate.pause();
+        self.cycle.iter().for_each(BackgroundCycle::clear_references);
         action()
     }
 

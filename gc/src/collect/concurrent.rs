@@ -1,8 +1,8 @@
 //! The background cycle: the old generation is marked and swept while the program runs.
 //!
 //! A cycle has no pauses of its own. It begins at the end of a young collection that promoted everything,
-//! and later young collections help a marker that falls behind, finish the marking, and notice the end of
-//! the sweep. The barrier's module states the invariant that makes this sound.
+//! and later young collections help a marker that falls behind, finish the marking, and notice the ends of
+//! the clearing and the sweep. The barrier's module states the invariant that makes this sound.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -10,13 +10,15 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::background::{Gate, Pause};
-use super::marker::{self, Marker};
+use super::clearance::Clearance;
+use super::marker::{self, Losses, Marker};
 use super::references::Clearing;
 use super::work::{self, Task};
+use crate::barrier::{self, Duty};
 use crate::space::{Memory, OldSpace};
 use crate::sync::Lock;
 use crate::tables::bitmap::{Access, MARKS};
-use crate::{Cycle, Ref, Roots, barrier};
+use crate::{Cycle, Ref, Roots, Strength};
 
 /// Objects that the barrier turned grey. Each comes here at most once in a cycle, and its address picks
 /// the queue, so threads rarely meet and have no buffers that a pause would have to flush.
@@ -31,6 +33,13 @@ pub(crate) fn shade(object: Ref) {
     }
 }
 
+#[derive(Default)]
+struct Doubtful {
+    /// Final references, and those to large objects, which die in the pause.
+    urgent: Vec<Ref>,
+    deferrable: Vec<Ref>,
+}
+
 /// The state of a marking between steps.
 struct Marking {
     clearing: Clearing,
@@ -39,7 +48,9 @@ struct Marking {
     stacks: Mutex<Vec<Vec<Task>>>,
     discovered: Mutex<Vec<Ref>>,
     /// Discovered references whose referents were still white when the queues first ran dry.
-    doubtful: Mutex<Vec<Ref>>,
+    doubtful: Mutex<Doubtful>,
+    /// Addresses from here on are those of large objects, or were unused when the marking began.
+    regions_end: usize,
     steps_running: AtomicUsize,
     small_live: AtomicUsize,
 }
@@ -76,9 +87,17 @@ impl Marking {
         let mut discovered = self.discovered.locked();
         let rest = discovered.len().saturating_sub(budget);
         let any = !discovered.is_empty();
-        self.doubtful.locked().extend(discovered.drain(rest..).filter(|reference| {
-            !marker::is_marked(reference.slot(reference.layout().reference_fields().referent).get())
-        }));
+        let mut doubtful = self.doubtful.locked();
+        for reference in discovered.drain(rest..) {
+            let fields = reference.layout().reference_fields();
+            match reference.slot(fields.referent).get() {
+                referent if marker::is_marked(referent) => {}
+                referent if fields.strength == Strength::Final || referent.address() >= self.regions_end => {
+                    doubtful.urgent.push(reference)
+                }
+                _ => doubtful.deferrable.push(reference),
+            }
+        }
         any
     }
 
@@ -94,8 +113,14 @@ impl Marking {
     }
 }
 
+fn needs_finalizing(reference: Ref) -> bool {
+    let fields = reference.layout().reference_fields();
+    fields.strength == Strength::Final && !marker::is_marked(reference.slot(fields.referent).get())
+}
+
 enum Stage {
     Marking(Arc<Marking>),
+    Clearing(Arc<Clearance>),
     Sweeping,
 }
 
@@ -133,13 +158,14 @@ impl BackgroundCycle {
             stacks: Mutex::default(),
             discovered: Mutex::default(),
             doubtful: Mutex::default(),
+            regions_end: memory.old.region_extent().end,
             steps_running: AtomicUsize::new(0),
             small_live: AtomicUsize::new(0),
         };
         let mut marker = Marker::new(Access::Exclusive, clearing);
         marker.shade_roots(memory, roots);
         marking.absorb(marker);
-        barrier::set_marking(true);
+        barrier::set_duty(Duty::Marking);
         let (small_used_at_start, used_at_start) = (memory.old.small_used(), memory.old.used());
         Self { stage: Stage::Marking(Arc::new(marking)), threads, small_used_at_start, used_at_start, report }
     }
@@ -159,6 +185,10 @@ impl BackgroundCycle {
                     let marking = marking.clone();
                     super::worker_thread().spawn(move || gate.run(job, || marking.background_step()))
                 }
+                Stage::Clearing(clearance) => {
+                    let clearance = clearance.clone();
+                    super::worker_thread().spawn(move || gate.run(job, || clearance.step(STEP)))
+                }
                 Stage::Sweeping => super::worker_thread()
                     .spawn(move || gate.run(job, || old.sweep_some() || old.release_some(keep))),
             };
@@ -170,9 +200,9 @@ impl BackgroundCycle {
         matches!(&self.stage, Stage::Marking(marking) if Arc::strong_count(marking) == 1)
     }
 
-    /// Marks within a pause. If that finishes the marking, the sweep is queued, every `Promoter` must be
-    /// replaced, and the result is the classes that died.
-    pub fn help_mark(&mut self, memory: &Memory, roots: &mut dyn Roots, help: Help) -> Option<Vec<u32>> {
+    /// Marks within a pause. If that finishes the marking, the cycle is in a later stage and every
+    /// `Promoter` must be replaced.
+    pub fn help_mark(&mut self, memory: &Memory, roots: &mut dyn Roots, help: Help) -> Option<Losses> {
         let Stage::Marking(marking) = &self.stage else { return None };
         let unfinished = match help {
             Help::Fixed(tasks) => marking.step(tasks) && !marking.stacks.locked().is_empty(),
@@ -198,23 +228,60 @@ impl BackgroundCycle {
         // A stack may hold a mirror or a weak cell's object that was read with no barrier.
         marker.shade_stacks(roots);
         marker.drain(usize::MAX);
-        marker.discovered.append(&mut marking.doubtful.locked());
-        let dead_classes = marker.finish(memory);
-        barrier::set_marking(false);
+        let Doubtful { mut urgent, mut deferrable } = std::mem::take(&mut *marking.doubtful.locked());
+        marker.discovered.append(&mut urgent);
+        // What a finalizer will see gets marked too, and after that the marks no longer tell what is weak.
+        let is_few = matches!(help, Help::Paced { .. }) && deferrable.len() <= STEP;
+        if is_few || marker.discovered.iter().any(|&reference| needs_finalizing(reference)) {
+            marker.discovered.append(&mut deferrable);
+        }
+        let losses = marker.finish(memory);
 
         let (old, used) = (&memory.old, memory.old.used());
         let born_marked = old.small_used() - self.small_used_at_start;
         old.sweep_large();
-        old.begin_sweep(marking.small_live.load(Relaxed) + marker.small_live + born_marked);
+        old.condemn(marking.small_live.load(Relaxed) + marker.small_live + born_marked);
         (self.report.live, self.report.freed) = (old.used(), used - old.used());
+        if deferrable.is_empty() {
+            self.begin_sweep(old);
+        } else {
+            barrier::set_duty(Duty::Clearing);
+            self.stage = Stage::Clearing(Arc::new(Clearance(Mutex::new(deferrable))));
+        }
+        Some(losses)
+    }
+
+    pub fn is_clearing(&self) -> bool {
+        matches!(self.stage, Stage::Clearing(_))
+    }
+
+    /// Clears a few references within a pause, and begins the sweep if none is left.
+    pub fn help_clear(&mut self, old: &OldSpace) {
+        if matches!(&self.stage, Stage::Clearing(clearance) if !clearance.step(4 * STEP)) {
+            self.begin_sweep(old);
+        }
+    }
+
+    /// Clears every reference that is waiting for that.
+    pub fn clear_references(&self) {
+        if let Stage::Clearing(clearance) = &self.stage {
+            clearance.step(usize::MAX);
+        }
+    }
+
+    fn begin_sweep(&mut self, old: &OldSpace) {
+        barrier::set_duty(Duty::None);
+        old.begin_sweep();
         self.stage = Stage::Sweeping;
-        Some(dead_classes)
     }
 
     /// Drops the cycle and leaves the marks clear. Its threads must have been dismissed.
-    pub fn abandon(self, old: &OldSpace) {
-        if self.is_marking() {
-            barrier::set_marking(false);
+    pub fn abandon(mut self, old: &OldSpace) {
+        if self.is_clearing() {
+            self.clear_references();
+            self.begin_sweep(old);
+        } else if self.is_marking() {
+            barrier::set_duty(Duty::None);
             SHADED.iter().for_each(|queue| queue.locked().clear());
             old.clear_marks();
         }

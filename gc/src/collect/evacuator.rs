@@ -12,6 +12,7 @@ use crate::header::{AGE_SHIFT, FORWARDED, HASH_SHIFT, LOCK_MASK, MAX_AGE};
 use crate::object::{Kind, Layout, Ref, Slot};
 use crate::raw;
 use crate::space::{self, Memory, OldSpace, Promoter, SurvivorBuffer, Survivors};
+use crate::tables::bitmap::{Access, STARTS};
 use crate::tables::cards::{self, CARD_SIZE};
 
 /// The header of an object that one worker is copying while others may want it.
@@ -25,8 +26,15 @@ pub(super) struct Copied {
     pub bytes_by_age: [usize; MAX_AGE as usize + 1],
     /// Bytes that came from Eden, wherever they went.
     pub from_eden: usize,
+    pub promoted: usize,
     /// References whose referents were left alone.
     pub discovered: Vec<Ref>,
+}
+
+impl Copied {
+    pub fn total(&self) -> usize {
+        self.bytes_by_age.iter().sum::<usize>() + self.promoted
+    }
 }
 
 pub(super) struct Evacuator<'a> {
@@ -64,19 +72,33 @@ impl<'a> Evacuator<'a> {
         }
     }
 
-    /// Queues the slots of dirty cards. It copies nothing: promotion would change what is on the cards.
+    /// Queues the slots of ascending dirty cards. It copies nothing: promotion would change what is on the cards.
     pub fn queue_cards(&mut self, cards: &[usize]) {
-        const LOOK_AHEAD: usize = 4;
         let large_start = self.old.large_extent().start;
-        for (index, &card) in cards.iter().enumerate() {
-            if let Some(&later) = cards.get(index + LOOK_AHEAD) {
-                space::prefetch_card(later);
+        let (small, large) = cards.split_at(cards.partition_point(|&card| card < large_start));
+        // Finding the objects first lets their headers load while others are being looked for.
+        const BATCH: usize = 16;
+        let mut found = Vec::new();
+        small.iter().for_each(|&card| raw::prefetch(STARTS.word_address(card)));
+        for batch in small.chunks(BATCH) {
+            for &card in batch {
+                raw::prefetch(card);
+                raw::prefetch(card + CARD_SIZE - 1);
+                space::for_each_object_on_card(card, |object| {
+                    raw::prefetch(object.address());
+                    found.push((object, card));
+                });
             }
-            let window = card..card + CARD_SIZE;
-            if card < large_start {
-                space::for_each_object_on_card(card, |object| self.queue_part(object, &window));
-            } else if let Some(object) = self.old.large_object_at(card) {
-                self.queue_part(object, &window);
+            found.drain(..).for_each(|(object, card)| self.queue_part(object, &(card..card + CARD_SIZE)));
+        }
+
+        let mut holder = 0..0;
+        for &card in large {
+            if !holder.contains(&card) {
+                holder = self.old.large_object_at(card).unwrap_or_default();
+            }
+            if !holder.is_empty() {
+                self.queue_part(Ref::from_address(holder.start), &(card..card + CARD_SIZE));
             }
         }
     }
@@ -121,20 +143,34 @@ impl<'a> Evacuator<'a> {
 
     /// Works until nothing is left, for this worker or any other.
     pub fn drain(&mut self) {
+        // Offering work wakes a thread, which a list with a few side branches is not worth at every node.
+        const TASKS_BETWEEN_OFFERS: usize = 256;
+        let mut done = 0usize;
         loop {
             while let Some(task) = self.stack.pop() {
+                self.prefetch_deeper_tasks();
                 if task.is_run() {
                     work::first_piece(task.slots(), &mut self.stack).for_each(|slot| self.queue(slot));
                 } else {
                     let slot = Slot::at(task.address());
                     cards::store(slot, self.forward(slot.get()));
                 }
-                if let Some(exchange) = self.exchange {
+                done += 1;
+                if let Some(exchange) = self.exchange.filter(|_| done.is_multiple_of(TASKS_BETWEEN_OFFERS)) {
                     exchange.share(&mut self.stack);
                 }
             }
             let Some(tasks) = self.exchange.and_then(Exchange::steal) else { return };
             self.stack.extend(tasks);
+        }
+    }
+
+    /// Slots from dirty cards are scattered, and were queued too long ago to be in the nearest cache.
+    #[inline(always)]
+    fn prefetch_deeper_tasks(&self) {
+        if let Some([far, _, _, _, _, _, near, ..]) = self.stack.last_chunk::<12>() {
+            raw::prefetch(far.address());
+            raw::prefetch(Slot::at(near.address()).get().address());
         }
     }
 
@@ -167,7 +203,8 @@ impl<'a> Evacuator<'a> {
             self.copied.bytes_by_age[(age as usize + 1) & MAX_AGE as usize] += bytes;
             address
         } else {
-            self.promoter.allocate(self.old, bytes)
+            self.copied.promoted += bytes;
+            self.promoter.allocate(self.old, bytes, Access::Exclusive)
         };
         if bytes <= SHORT {
             let mut offset = OBJECT_ALIGNMENT;
@@ -210,6 +247,7 @@ impl<'a> Evacuator<'a> {
     pub fn absorb(&mut self, other: Copied) {
         self.copied.bytes_by_age.iter_mut().zip(other.bytes_by_age).for_each(|(sum, bytes)| *sum += bytes);
         self.copied.from_eden += other.from_eden;
+        self.copied.promoted += other.promoted;
         self.copied.discovered.extend(other.discovered);
     }
 

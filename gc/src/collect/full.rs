@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::compact::Compaction;
-use super::marker::Marker;
+use super::marker::{Losses, Marker};
 use super::references::Clearing;
-use super::young::{self, Plan};
+use super::young::{self, Plan, Workers};
 use crate::address_map::{IMAGE, OLD};
-use crate::space::{Memory, Move, Promoter};
+use crate::space::{Memory, Move};
 use crate::tables::bitmap::Access;
 use crate::{Phase, Roots};
 
@@ -26,13 +26,13 @@ pub(super) enum Target {
 pub(super) struct Report {
     pub phases: Vec<Phase>,
     pub promoted: usize,
-    pub dead_classes: Vec<u32>,
+    pub losses: Losses,
 }
 
 /// No background cycle may be in progress.
 pub(super) fn collect(
     memory: &Memory,
-    promoters: &mut Vec<Promoter>,
+    workers: &mut Workers,
     roots: &mut dyn Roots,
     clearing: Clearing,
     target: Target,
@@ -52,12 +52,12 @@ pub(super) fn collect(
         workers: 1,
         poison: false,
     };
-    let promoted = young::collect(memory, promoters, &plan, roots).promoted;
-    promoters.clear();
+    let promoted = young::collect(memory, workers, &plan, roots).promoted;
+    workers.drop_holes();
     let mut marker = Marker::new(Access::Exclusive, clearing);
     marker.shade_roots(memory, roots);
     marker.drain(usize::MAX);
-    let dead_classes = marker.finish(memory);
+    let losses = marker.finish(memory);
     memory.old.sweep_large();
     end_phase("Phase 1: Mark live objects");
 
@@ -77,7 +77,7 @@ pub(super) fn collect(
     compaction.move_objects(memory);
     memory.image_end.fetch_add(image_growth, Relaxed);
     end_phase("Phase 4: Move objects");
-    Report { phases, promoted, dead_classes }
+    Report { phases, promoted, losses }
 }
 
 /// Places the small objects at the image's end, and the large ones after them.

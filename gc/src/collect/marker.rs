@@ -14,6 +14,12 @@ use crate::tables::cards::{self, CARD_SIZE};
 use crate::tables::classes;
 use crate::{CellKind, Roots, raw};
 
+/// What the runtime must hear of after a marking.
+pub(super) struct Losses {
+    pub classes: Vec<u32>,
+    pub weak_cells: usize,
+}
+
 pub(super) struct Marker {
     access: Access,
     clearing: Clearing,
@@ -120,16 +126,15 @@ impl Marker {
         }
     }
 
-    /// After the last drain: settles references and weak cells, and returns the classes that died.
-    pub fn finish(&mut self, memory: &Memory) -> Vec<u32> {
+    /// After the last drain: settles references, weak cells and classes.
+    pub fn finish(&mut self, memory: &Memory) -> Losses {
         references::process(&std::mem::take(&mut self.discovered), self);
-        for kind in [CellKind::ClassOwned, CellKind::Weak] {
-            references::process_weak_cells(Slot::all_in(memory.cell_area(kind)), self);
-        }
+        let [_, weak_cells] = [CellKind::ClassOwned, CellKind::Weak]
+            .map(|kind| references::process_weak_cells(Slot::all_in(memory.cell_area(kind)), self));
         let all = 1..memory.classes.locked().end;
         let dead: Vec<u32> = all.filter(|&class| !is_marked(classes::mirror(class))).collect();
         dead.iter().for_each(|&class| classes::mirror_entry(class).set(Ref::NULL));
-        dead
+        Losses { classes: dead, weak_cells }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The collectors. [`Collector`] chooses among them; each file below is one mechanism.
 
 mod background;
+mod clearance;
 mod collector;
 mod compact;
 mod concurrent;
+mod crew;
 mod evacuator;
 mod exchange;
 mod full;

@@ -55,16 +55,15 @@ pub(super) fn process(discovered: &[Ref], trace: &mut impl Trace) {
         if fields.strength == Strength::Final {
             finalizable.push(referent);
             cards::store(reference.slot(fields.next), reference);
+            make_pending(reference, &fields);
         } else {
-            referent.set(Ref::NULL);
+            clear(reference, &fields);
         }
-        make_pending(reference, &fields);
     }
     trace.resurrect(&finalizable);
     for (reference, fields) in with_fields().filter(|(_, fields)| fields.strength == Strength::Phantom) {
         if !update(reference.slot(fields.referent), trace) {
-            reference.slot(fields.referent).set(Ref::NULL);
-            make_pending(reference, &fields);
+            clear(reference, &fields);
         }
     }
 }
@@ -84,7 +83,18 @@ fn update(slot: Slot, trace: &impl Trace) -> bool {
     true
 }
 
+pub(super) fn clear(reference: Ref, fields: &ReferenceFields) {
+    reference.slot(fields.referent).set(Ref::NULL);
+    make_pending(reference, fields);
+}
+
+/// Outside a pause, the JDK's reference handler may take the list at any moment.
 fn make_pending(reference: Ref, fields: &ReferenceFields) {
-    cards::store(reference.slot(fields.discovered), PENDING_REFERENCES.get());
-    cards::store(PENDING_REFERENCES, reference);
+    loop {
+        let first = PENDING_REFERENCES.get();
+        cards::store(reference.slot(fields.discovered), first);
+        if PENDING_REFERENCES.replace(first, reference) {
+            return cards::dirty(PENDING_REFERENCES.address());
+        }
+    }
 }

@@ -7,6 +7,7 @@ use super::background::Pause;
 use super::collector::{Collector, Shared};
 use super::concurrent::{BackgroundCycle, Help};
 use super::full::{self, Target};
+use super::marker::Losses;
 use super::references::Clearing;
 use super::verify::verify;
 use super::young::{self, Plan};
@@ -66,18 +67,18 @@ impl<'a> Session<'a> {
     /// Escalates until `bytes` can be allocated: young, full, then full without soft references.
     fn make_room(&mut self, bytes: usize) -> Option<usize> {
         let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
-        let born_old = if bytes > self.heap.limits.largest_young.load(Relaxed) { bytes } else { 0 };
-        let max = settings.geometry.max.old;
+        let born_old = || if bytes > self.heap.limits.largest_young.load(Relaxed) { bytes } else { 0 };
+        let max = settings.old_limit();
         let stress_full =
             settings.config.stress && (self.state.collections + 1).is_multiple_of(STRESS_FULL_PERIOD);
         if old.used() <= max && !stress_full {
-            self.young(Cause::AllocationFailure, born_old);
+            self.young(Cause::AllocationFailure, born_old());
             let background =
                 OldPolicy::prefers_background(settings, old.small_used()) || self.state.cycle.is_some();
             let room = if background { max } else { self.state.old.capacity() };
             let is_fragmented =
                 self.state.cycle.is_none() && self.state.old.is_fragmented(settings, old.footprint());
-            if old.used().saturating_add(born_old) <= room
+            if old.used().saturating_add(born_old()) <= room
                 && !is_fragmented
                 && let Some(address) = self.allocate(bytes)
             {
@@ -134,11 +135,11 @@ impl<'a> Session<'a> {
             },
             poison: stress,
         };
-        let survival = young::collect(memory, &mut self.state.promoters, &plan, self.roots);
+        let survival = young::collect(memory, &mut self.state.workers, &plan, self.roots);
         collection.promoted = survival.promoted;
         self.outcome.cleared_cells += survival.cleared_cells;
-        collection.tenuring =
-            Some(policy.record(settings, &survival, collection.start.elapsed(), memory.old.used()));
+        collection.tenuring = Some(policy.record(settings, &survival, memory.old.used()));
+        policy.make_room_for(settings, born_old, memory.old.used());
 
         let cycle_work_start = Instant::now();
         match cycle_cause {
@@ -158,7 +159,7 @@ impl<'a> Session<'a> {
     fn prepare_for_promotion(&self, promoted: usize) {
         const HUGE_PAGE: usize = 2 << 20;
         let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
-        let bytes = (2 * promoted).min(old.small_used() / 8).min(old.gap() / 8).next_multiple_of(HUGE_PAGE);
+        let bytes = (8 * promoted).min(old.small_used() / 8).min(old.gap() / 8).next_multiple_of(HUGE_PAGE);
         if bytes == 0
             || !OldPolicy::prefers_background(settings, old.small_used())
             || settings.parallel_threads() == 1
@@ -193,12 +194,12 @@ impl<'a> Session<'a> {
         let threads =
             if self.heap.settings.config.stress { 0 } else { self.heap.settings.concurrent_threads() };
         // In a tight heap, soft references unused since the last cycle began go before they force a full pause.
-        let is_tight = self.heap.memory.old.used() > self.heap.settings.geometry.max.old / 4 * 3;
+        let is_tight = self.heap.memory.old.used() > self.heap.settings.old_limit() / 4 * 3;
         let previous_start = std::mem::replace(&mut self.state.cycle_clock, self.state.soft_clock);
         let clearing =
             Clearing::SoftBefore(self.soft_cutoff().max(if is_tight { previous_start } else { i64::MIN }));
         let cycle = BackgroundCycle::begin(&self.heap.memory, self.roots, clearing, threads, report);
-        cycle.start_threads(&self.state.gate, &mut self.pause, &self.heap.memory.old, 0);
+        self.start_threads(&cycle);
         self.state.cycle = Some(cycle);
     }
 
@@ -208,16 +209,18 @@ impl<'a> Session<'a> {
         if cycle.is_marking() {
             let growth = old.used() - cycle.used_at_start;
             let help = self.help_for(&cycle, pause_start);
-            let dead_classes = cycle.help_mark(&self.heap.memory, self.roots, help);
-            if let Some(dead_classes) = dead_classes {
-                self.outcome.dead_classes.extend(dead_classes);
-                self.outcome.marked = true;
-                self.state.promoters.clear();
-                self.state.old.record_cycle(settings, old.used(), growth);
+            if let Some(losses) = cycle.help_mark(&self.heap.memory, self.roots, help) {
+                self.report_losses(losses);
+                self.state.workers.drop_holes();
+                self.state.old.record_cycle(settings, old.used(), cycle.report.freed, growth);
             }
             if !cycle.is_marking() || cycle.threads_are_idle() {
-                let keep = self.spare_old();
-                cycle.start_threads(&self.state.gate, &mut self.pause, old, keep);
+                self.start_threads(&cycle);
+            }
+        } else if cycle.is_clearing() {
+            cycle.help_clear(old);
+            if !cycle.is_clearing() {
+                self.start_threads(&cycle);
             }
         } else if !(0..if settings.config.stress { 8 } else { 32 }).all(|_| old.sweep_some()) {
             cycle.report.total = cycle.report.start.elapsed();
@@ -227,6 +230,17 @@ impl<'a> Session<'a> {
         self.state.cycle = Some(cycle);
     }
 
+    fn start_threads(&mut self, cycle: &BackgroundCycle) {
+        let keep = self.spare_old();
+        cycle.start_threads(&self.state.gate, &mut self.pause, &self.heap.memory.old, keep);
+    }
+
+    fn report_losses(&mut self, losses: Losses) {
+        self.outcome.dead_classes.extend(losses.classes);
+        self.outcome.cleared_cells += losses.weak_cells;
+        self.outcome.marked = true;
+    }
+
     /// Paces the program: marking must be as far along as the old generation is towards its limit.
     fn help_for(&self, cycle: &BackgroundCycle, pause_start: Instant) -> Help {
         if self.heap.settings.config.stress {
@@ -234,7 +248,7 @@ impl<'a> Session<'a> {
             return Help::Fixed(cycle.used_at_start / BYTES_PER_TASK + 1);
         }
         let (start, goal) = (cycle.used_at_start, self.heap.settings.pause_goal());
-        let limit = self.state.old.capacity().max(start + start / 2).min(self.heap.settings.geometry.max.old);
+        let limit = self.state.old.capacity().max(start + start / 2).min(self.heap.settings.old_limit());
         let consumed =
             (self.heap.memory.old.used() - start) as f64 / limit.saturating_sub(start).max(1) as f64;
         // Threads have the first quarter to themselves, and the last tenth is a margin.
@@ -253,9 +267,8 @@ impl<'a> Session<'a> {
         let clearing = if clear_soft { Clearing::ALL } else { Clearing::SoftBefore(self.soft_cutoff()) };
         let is_pinned = target == Target::CompactAll && self.heap.limits.pins.load(Relaxed) > 0;
         let target = if is_pinned { Target::Compact } else { target };
-        let report = full::collect(memory, &mut self.state.promoters, self.roots, clearing, target);
-        self.outcome.dead_classes.extend(report.dead_classes);
-        self.outcome.marked = true;
+        let report = full::collect(memory, &mut self.state.workers, self.roots, clearing, target);
+        self.report_losses(report.losses);
         (collection.phases, collection.promoted) = (report.phases, report.promoted);
 
         match cause {
@@ -269,7 +282,7 @@ impl<'a> Session<'a> {
             _ => {}
         }
         self.state.old.resize(settings, memory.old.used());
-        if memory.old.used() + self.state.young.fill() > settings.geometry.max.old {
+        if memory.old.used() + self.state.young.fill() > settings.old_limit() {
             self.state.young.maximise(settings);
         }
         let keep =

@@ -6,11 +6,11 @@
 use super::update_roots;
 use crate::address_map::{IMAGE, YOUNG};
 use crate::header::{FORWARDED, LOCK_MASK};
-use crate::object::{Ref, Slot};
+use crate::object::{Kind, Ref, Slot};
 use crate::space::Memory;
 use crate::tables::bitmap::STARTS;
 use crate::tables::cards;
-use crate::{Roots, tables::classes};
+use crate::{Roots, barrier, tables::classes};
 
 /// Panics, naming the holder and the slot, if the heap breaks an invariant.
 pub(super) fn verify(memory: &Memory, roots: &mut dyn Roots, when: &str) {
@@ -52,7 +52,7 @@ pub(super) fn verify(memory: &Memory, roots: &mut dyn Roots, when: &str) {
     memory.for_each_object(|holder| {
         check_header(holder, when);
         holder.layout().for_each_slot(holder, |slot| {
-            if let Some(fault) = fault(slot) {
+            if let Some(fault) = fault(slot).filter(|_| !awaits_clearing(holder, slot)) {
                 let (class, offset) = (holder.class(), slot.address() - holder.address());
                 panic!(
                     "{when}: {holder:?} of class {class} (at {:#x}) holds {:?} at offset {offset}, which {fault}",
@@ -62,6 +62,13 @@ pub(super) fn verify(memory: &Memory, roots: &mut dyn Roots, when: &str) {
             }
         });
     });
+}
+
+fn awaits_clearing(holder: Ref, slot: Slot) -> bool {
+    let layout = holder.layout();
+    layout.kind() == Kind::Reference
+        && slot.address() == holder.slot(layout.reference_fields().referent).address()
+        && barrier::peek_weak(slot.get()).is_null()
 }
 
 fn check_header(object: Ref, when: &str) {

@@ -1,11 +1,13 @@
 //! A young collection: everything live leaves Eden and the occupied survivor space.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::evacuator::Evacuator;
+use super::crew::Crew;
+use super::evacuator::{Copied, Evacuator};
 use super::exchange::Exchange;
 use super::references::{self, Clearing};
 use super::update_roots;
@@ -14,7 +16,7 @@ use crate::object::Slot;
 use crate::space::{Memory, Promoter};
 use crate::sync::Lock;
 use crate::tables::cards::{self, CARD_SIZE};
-use crate::{CellKind, Roots, raw};
+use crate::{CellKind, Roots, os, raw};
 
 /// What vacated memory holds under stress, so that a stale reference fails at once.
 const POISON: u8 = 0xFB;
@@ -37,8 +39,12 @@ pub(crate) struct Survival {
     pub from_survivors: usize,
     pub promoted: usize,
     pub cleared_cells: usize,
-    /// The time that depends on how much was allocated, unlike that for the runtime's roots.
+    /// The leader's processor time: what the pause takes on a machine that has nothing else to do.
+    pub time: Duration,
+    /// The part of `time` that depends on how much was allocated, unlike that for the runtime's roots.
     pub copy_time: Duration,
+    /// The share of the copying that the leader left to others.
+    pub helped: f64,
     pub workers: usize,
 }
 
@@ -72,17 +78,32 @@ impl CardQueue {
     }
 }
 
-/// `promoters` has one allocator for each worker, and grows when there are more workers.
+/// What the workers keep from one collection to the next.
+#[derive(Default)]
+pub(super) struct Workers {
+    crew: Crew,
+    /// An allocator for each worker.
+    promoters: Vec<Promoter>,
+}
+
+impl Workers {
+    /// Follows a marking, after which the sweep or the compaction accounts for all free space.
+    pub fn drop_holes(&mut self) {
+        self.promoters.clear();
+    }
+}
+
 pub(super) fn collect(
     memory: &Memory,
-    promoters: &mut Vec<Promoter>,
+    workers: &mut Workers,
     plan: &Plan,
     roots: &mut dyn Roots,
 ) -> Survival {
-    let start = Instant::now();
-    let (eden, old_used) = (memory.eden.used(), memory.old.used());
+    let start = os::thread_time();
+    let eden = memory.eden.used();
     let from_space = memory.survivors.flip(plan.survivor_capacity);
     let (cards, exchange) = (CardQueue::new(memory), Exchange::new());
+    let Workers { crew, promoters } = workers;
     promoters.resize_with(promoters.len().max(plan.workers), Promoter::default);
     let mut evacuators = promoters.iter_mut().take(plan.workers).map(|promoter| {
         let mut evacuator = Evacuator::new(memory, promoter, plan.tenuring_threshold, plan.clearing);
@@ -91,28 +112,26 @@ pub(super) fn collect(
     });
     let mut leader = evacuators.next().expect("at least one worker");
 
+    let (unused, finished) = (Mutex::new(evacuators.collect::<Vec<_>>()), Mutex::new(Vec::new()));
+    let help = || {
+        let helper = unused.locked().pop();
+        if let Some(mut helper) = helper.filter(|_| exchange.join()) {
+            cards.work(&mut helper);
+            helper.drain();
+            finished.locked().push(helper.finish());
+        }
+    };
     let mut root_time = Duration::ZERO;
-    thread::scope(|scope| {
-        let (cards, exchange) = (&cards, &exchange);
-        // Where the system refuses a thread, the others do its share.
-        let help = |mut helper: Evacuator<'_>| {
-            if exchange.join() {
-                cards.work(&mut helper);
-                helper.drain();
-            }
-            helper.finish()
-        };
-        let helpers: Vec<_> = evacuators
-            .filter_map(|helper| super::worker_thread().spawn_scoped(scope, move || help(helper)).ok())
-            .collect();
+    crew.run(plan.workers - 1, &help, || {
         cards.work(&mut leader);
         queue_table_roots(memory, &mut leader);
         let roots_start = Instant::now();
         update_roots(roots, |object| leader.forward_root(object));
         root_time = roots_start.elapsed();
         leader.drain();
-        helpers.into_iter().for_each(|helper| leader.absorb(helper.join().expect("a worker finishes")));
     });
+    let by_helpers: usize = finished.locked().iter().map(Copied::total).sum();
+    finished.locked().drain(..).for_each(|copied| leader.absorb(copied));
     leader.exchange = None;
     references::process(&leader.take_discovered(), &mut leader);
     let mut weak_cards = Vec::new();
@@ -126,16 +145,18 @@ pub(super) fn collect(
         raw::fill(eden.clone(), POISON);
         raw::fill(from_space.clone(), POISON);
     }
-    let promoted = memory.old.used() - old_used;
+    let time = os::thread_time() - start;
     Survival {
         bytes_by_age: copied.bytes_by_age,
         eden_used: eden.len(),
         from_eden: copied.from_eden,
         survivors_used: from_space.len(),
-        from_survivors: copied.bytes_by_age.iter().sum::<usize>() + promoted - copied.from_eden,
-        promoted,
+        from_survivors: copied.total() - copied.from_eden,
+        promoted: copied.promoted,
         cleared_cells,
-        copy_time: start.elapsed().saturating_sub(root_time),
+        time,
+        copy_time: time.saturating_sub(root_time),
+        helped: by_helpers as f64 / copied.total().max(1) as f64,
         workers: plan.workers,
     }
 }

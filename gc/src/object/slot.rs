@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use super::Ref;
 use crate::raw;
@@ -37,5 +37,15 @@ impl Slot {
     #[inline(always)]
     pub fn set(self, value: Ref) {
         raw::at::<AtomicU32>(self.0).store(value.bits(), Release);
+    }
+
+    /// Empties the slot in one step, and returns what it held.
+    pub fn take(self) -> Ref {
+        Ref::from_bits(raw::at::<AtomicU32>(self.0).swap(Ref::NULL.bits(), AcqRel))
+    }
+
+    /// Stores `new` if the slot holds `expected`, in one step.
+    pub fn replace(self, expected: Ref, new: Ref) -> bool {
+        raw::at::<AtomicU32>(self.0).compare_exchange(expected.bits(), new.bits(), AcqRel, Acquire).is_ok()
     }
 }

@@ -2,12 +2,10 @@
 
 use super::{HeapConfig, KIB, MIB};
 use crate::HeapError;
-use crate::address_map::{EDEN, SURVIVORS};
+use crate::address_map::{EDEN, HEAP, SURVIVORS};
 
 pub(super) const SPACE_ALIGNMENT: usize = 64 * KIB;
 const HEAP_ALIGNMENT: usize = 2 * MIB;
-/// What the address map can hold, with room to promote into. A larger `-Xmx` acts as this one.
-const LARGEST_HEAP: usize = 24 << 30;
 /// Gives an Eden of 2 MB.
 const DEFAULT_INITIAL_HEAP: usize = 7680 * KIB;
 /// A machine is small if `MinRAMPercentage` of its memory is less than this.
@@ -84,9 +82,10 @@ impl Geometry {
 fn heap_sizes(config: &HeapConfig, available_memory: fn() -> usize) -> Result<(usize, usize), HeapError> {
     let memory = std::cell::LazyCell::new(|| config.max_ram.unwrap_or_else(available_memory));
     let percent = |percentage: f64| (*memory as f64 * percentage / 100.0) as usize;
-    let aligned = |bytes: usize| bytes.clamp(1, LARGEST_HEAP).next_multiple_of(HEAP_ALIGNMENT);
+    let aligned = |bytes: usize| bytes.clamp(1, HEAP.len()).next_multiple_of(HEAP_ALIGNMENT);
     let asked_initial = config.initial_heap_size.or(config.min_heap_size).filter(|&bytes| bytes != 0);
     match (asked_initial, config.max_heap_size) {
+        (initial, max) if initial.max(max) > Some(HEAP.len()) => return Err(HeapError::TooLarge),
         (_, Some(max)) if max < HEAP_ALIGNMENT => return Err(HeapError::MaximumTooSmall),
         (Some(initial), Some(max)) if initial > max => return Err(HeapError::InitialAboveMaximum),
         (Some(initial), _) if initial < MIB => return Err(HeapError::InitialTooSmall),
@@ -149,6 +148,7 @@ mod tests {
         assert!(matches!(geometry(heap(64 * MIB, 32 * MIB)), Err(HeapError::InitialAboveMaximum)));
         assert!(matches!(geometry(heap(0, MIB)), Err(HeapError::MaximumTooSmall)));
         assert!(matches!(geometry(heap(KIB, 32 * MIB)), Err(HeapError::InitialTooSmall)));
+        assert!(matches!(geometry(heap(0, 30 << 30)), Err(HeapError::TooLarge)));
     }
 
     #[test]

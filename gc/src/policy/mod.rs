@@ -16,6 +16,19 @@ pub(crate) use young::YoungPolicy;
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
+/// Old addresses that stay free beyond what promotion is reckoned to need.
+const SPARE_ADDRESSES: usize = 128 * MIB;
+
+/// The old addresses that are sure to hold `young` bytes: promotion wastes less than a quarter.
+pub(crate) fn promotion_reserve(young: usize) -> usize {
+    young / 3 * 4 + SPARE_ADDRESSES
+}
+
+/// The young bytes that are sure to fit a `gap` of old addresses.
+pub(crate) fn promotable(gap: usize) -> usize {
+    gap.saturating_sub(SPARE_ADDRESSES) / 4 * 3
+}
+
 /// A running estimate of the share of time that some kind of pause takes.
 #[derive(Default)]
 struct TimeShare {

@@ -21,8 +21,8 @@ pub(crate) struct OldPolicy {
     live: usize,
     /// The least free space that a collection leaves. It doubles while full collections come too often.
     headroom: usize,
-    /// What the program added to the old generation during the last background marking.
-    growth_while_marking: usize,
+    /// What the program is expected to add to the old generation during a background marking.
+    runway: usize,
     share: TimeShare,
     last_end: Instant,
 }
@@ -36,7 +36,7 @@ impl OldPolicy {
             capacity: settings.geometry.initial.old,
             live: 0,
             headroom: SMALLEST_HEADROOM,
-            growth_while_marking: 0,
+            runway: 0,
             share: TimeShare::default(),
             last_end: Instant::now(),
         }
@@ -64,25 +64,31 @@ impl OldPolicy {
     /// The occupancy at which a background cycle must begin in order to finish within the capacity.
     pub fn cycle_start(&self) -> usize {
         let free = self.capacity.saturating_sub(self.live);
-        let runway = (free / 2).min(self.capacity / 4).max(self.growth_while_marking * 3 / 2);
-        self.capacity - runway.min(free / 4 * 3)
+        self.capacity - self.runway.clamp(free / 8, free / 4 * 3)
     }
 
     /// Whether so much of the old generation is holes that nothing fits that it should be compacted.
     pub fn is_fragmented(&self, settings: &Settings, footprint: usize) -> bool {
-        let max = settings.geometry.max.old;
+        let max = settings.old_limit();
         footprint > (max + max / 8).min(self.capacity * 3) + MODEST_HEADROOM
     }
 
     /// Grows to hold `used` bytes, as far as the maximum allows.
     pub fn cover(&mut self, settings: &Settings, used: usize) {
-        self.capacity =
-            self.capacity.max(used.next_multiple_of(SPACE_ALIGNMENT).min(settings.geometry.max.old));
+        self.capacity = self.capacity.max(used.next_multiple_of(SPACE_ALIGNMENT).min(settings.old_limit()));
     }
 
-    pub fn record_cycle(&mut self, settings: &Settings, live: usize, growth_while_marking: usize) {
-        self.growth_while_marking = growth_while_marking;
+    pub fn record_cycle(
+        &mut self,
+        settings: &Settings,
+        live: usize,
+        freed: usize,
+        growth_while_marking: usize,
+    ) {
         self.resize(settings, live);
+        // A heap that only grows loses nothing by a late start, unless it has no room to grow into.
+        let only_grows = freed < live / 16 && self.capacity < settings.old_limit() / 2;
+        self.runway = if only_grows { 0 } else { growth_while_marking * 5 / 4 };
     }
 
     /// Learns from a full collection that the program's allocation made necessary.
@@ -90,7 +96,7 @@ impl OldPolicy {
         let now = Instant::now();
         let share = self.share.record(pause, now - std::mem::replace(&mut self.last_end, now));
         let most =
-            if settings.config.gc_time_ratio.is_some() { settings.geometry.max.old } else { MODEST_HEADROOM };
+            if settings.config.gc_time_ratio.is_some() { settings.old_limit() } else { MODEST_HEADROOM };
         let headroom =
             if share > settings.time_share_goal() { self.headroom * 2 } else { self.headroom / 4 * 3 };
         self.headroom = headroom.min(most).max(SMALLEST_HEADROOM);
@@ -107,8 +113,8 @@ impl OldPolicy {
             |percent: usize| (live * 100).checked_div(100 - percent.min(100)).unwrap_or(usize::MAX);
         let least = with_free(*self.free_percentages.start()).max(live + self.headroom);
         let most = with_free(*self.free_percentages.end()).max(least);
-        let geometry = &settings.geometry;
-        let capacity = self.capacity.clamp(least, most).clamp(geometry.min_old, geometry.max.old);
+        let capacity =
+            self.capacity.clamp(least, most).clamp(settings.geometry.min_old, settings.old_limit());
         (self.capacity, self.live) = (capacity.next_multiple_of(SPACE_ALIGNMENT), live);
     }
 }

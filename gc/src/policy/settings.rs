@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::HeapConfig;
-use super::geometry::Geometry;
+use super::geometry::{Geometry, align_down};
 use crate::header::MAX_AGE;
 use crate::{HeapError, os};
 
@@ -33,6 +33,27 @@ impl Settings {
     /// A young generation that the user sized is used whole, and takes every object that fits.
     pub fn young_is_explicit(&self) -> bool {
         self.config.new_size.is_some() || self.config.max_new_size.is_some()
+    }
+
+    /// Whether Eden is filled only as far as meets the pause goal.
+    pub fn follows_pause_goal(&self) -> bool {
+        !self.young_is_explicit() && !self.config.serial
+    }
+
+    /// The Eden beyond which a burst of survivors would far exceed the pause goal.
+    pub fn safe_fill(&self) -> usize {
+        const BYTES_PER_MILLISECOND: usize = 3277 << 10;
+        align_down(self.pause_goal().as_millis() as usize * BYTES_PER_MILLISECOND)
+    }
+
+    /// The most that the old generation holds before only full collections are left. In a large heap
+    /// that includes the part of Eden which the pause goal keeps from ever being filled.
+    pub fn old_limit(&self) -> usize {
+        const EDEN_KEPT: usize = 64 << 20;
+        let max = self.geometry.max;
+        let lends = self.follows_pause_goal() && self.config.gc_time_ratio.is_none();
+        let filled = self.safe_fill().max(EDEN_KEPT);
+        max.old + if lends { max.eden.saturating_sub(filled) } else { 0 }
     }
 
     pub fn max_tenuring_threshold(&self) -> u8 {

@@ -2,6 +2,7 @@
 //!
 //! Eden starts small, which suits the caches and costs little memory. It doubles while pauses take more
 //! than their share of the time, and shrinks when they grow longer than the goal or become very rare.
+//! The larger Eden is beside the old generation, the more time it must save to be worth doubling.
 
 use std::time::{Duration, Instant};
 
@@ -11,12 +12,12 @@ use crate::Tenuring;
 use crate::collect::Survival;
 
 const SMALLEST_FILL: usize = MIB;
-/// Eden does not outgrow this for the sake of time while the old generation is small.
+/// Eden does not outgrow this for the sake of time while the old generation is smaller.
 const MODEST_EDEN: usize = 16 * MIB;
-/// The Eden per millisecond of the pause goal beyond which a burst of survivors would far exceed the goal.
-const EDEN_PER_MILLISECOND: usize = 3277 * KIB;
-/// Work that is worth starting one more thread for.
-const WORK_PER_THREAD: Duration = Duration::from_micros(1500);
+/// Work that is worth waking one more thread for.
+const WORK_PER_THREAD: Duration = Duration::from_micros(400);
+/// How many collections run on one thread after helpers have found next to nothing to do.
+const SOLITARY_COLLECTIONS: u32 = 8;
 /// How many collections promote at once before ageing is tried again.
 const EAGER_COLLECTIONS: u32 = 24;
 
@@ -28,33 +29,31 @@ pub(crate) struct YoungPolicy {
     eager: u32,
     /// What the last collection would have taken on one thread.
     work: Duration,
+    /// Collections left that ask for no help.
+    solitary: u32,
     share: TimeShare,
     last_end: Instant,
 }
 
 impl YoungPolicy {
+    /// Unless its size was given, Eden takes only objects of which it has room for this many.
+    const LARGEST_OBJECTS: usize = 4;
+
     pub fn new(settings: &Settings) -> Self {
         Self {
             fill: Self::first_fill(settings),
             tenuring_threshold: settings.max_tenuring_threshold(),
             eager: 0,
             work: Duration::ZERO,
+            solitary: 0,
             share: TimeShare::default(),
             last_end: Instant::now(),
         }
     }
 
-    fn follows_pause_goal(settings: &Settings) -> bool {
-        !settings.young_is_explicit() && !settings.config.serial
-    }
-
-    fn safe_fill(settings: &Settings) -> usize {
-        align_down(settings.pause_goal().as_millis() as usize * EDEN_PER_MILLISECOND)
-    }
-
     fn first_fill(settings: &Settings) -> usize {
         let initial = settings.geometry.initial.eden;
-        if Self::follows_pause_goal(settings) { initial.min(Self::safe_fill(settings)) } else { initial }
+        if settings.follows_pause_goal() { initial.min(settings.safe_fill()) } else { initial }
     }
 
     pub fn fill(&self) -> usize {
@@ -76,6 +75,7 @@ impl YoungPolicy {
     pub fn workers(&self, settings: &Settings) -> usize {
         match self.work.div_duration_f64(WORK_PER_THREAD) as usize {
             0 | 1 => 1,
+            _ if self.solitary > 0 => 1,
             wanted => wanted.min(settings.parallel_threads()),
         }
     }
@@ -90,18 +90,15 @@ impl YoungPolicy {
         self.fill = settings.geometry.max.eden;
     }
 
-    /// Learns from a young collection that took `pause`.
-    pub fn record(
-        &mut self,
-        settings: &Settings,
-        survival: &Survival,
-        pause: Duration,
-        old_used: usize,
-    ) -> Tenuring {
+    /// Learns from a young collection.
+    pub fn record(&mut self, settings: &Settings, survival: &Survival, old_used: usize) -> Tenuring {
         let now = Instant::now();
-        let share = self.share.record(pause, now - std::mem::replace(&mut self.last_end, now));
-        // Threads do not divide the time evenly, so each further one is counted as half.
-        self.work = survival.copy_time.mul_f64((survival.workers + 1) as f64 / 2.0);
+        let share = self.share.record(survival.time, now - std::mem::replace(&mut self.last_end, now));
+        self.work = survival.copy_time.div_f64((1.0 - survival.helped).max(1.0 / survival.workers as f64));
+        self.solitary = match survival.workers > 1 && survival.helped < 0.1 {
+            true => SOLITARY_COLLECTIONS,
+            false => self.solitary.saturating_sub(1),
+        };
         let tenuring = self.adjust_tenuring(settings, survival);
         if survival.eden_used >= self.fill / 2 {
             self.fill = self.next_fill(settings, survival.copy_time, share, old_used);
@@ -109,27 +106,53 @@ impl YoungPolicy {
         tenuring
     }
 
-    fn next_fill(&self, settings: &Settings, copy_time: Duration, share: f64, old_used: usize) -> usize {
+    /// Learns that an object of `bytes` was too large for Eden and caused a collection. Most die young, and
+    /// in the old generation only a marking frees them, so Eden grows towards taking the next one.
+    pub fn make_room_for(&mut self, settings: &Settings, bytes: usize, old_used: usize) {
+        let (wanted, ceiling) =
+            (bytes.saturating_mul(Self::LARGEST_OBJECTS), Self::ceiling(settings, old_used));
+        if self.fill < wanted && wanted <= ceiling {
+            self.fill = (2 * self.fill).min(ceiling);
+        }
+    }
+
+    /// Objects of more bytes than this skip Eden.
+    pub fn largest_object(&self, settings: &Settings) -> usize {
+        let fitting =
+            if settings.young_is_explicit() { self.fill } else { self.fill / Self::LARGEST_OBJECTS };
+        let pretenured = settings.config.pretenure_size_threshold.filter(|&bytes| bytes > 0);
+        fitting.min(pretenured.unwrap_or(usize::MAX))
+    }
+
+    fn ceiling(settings: &Settings, old_used: usize) -> usize {
         let geometry = &settings.geometry;
-        let paced = Self::follows_pause_goal(settings);
-        // Aiming below the goal leaves room for variation, and for helping a background cycle.
-        let load = if paced { copy_time.div_duration_f64(settings.pause_goal()) } else { 0.0 };
-        let thrifty = MODEST_EDEN.max(align_down(old_used / 2));
+        let thrifty = MODEST_EDEN.max(align_down(old_used));
         let ceiling = match () {
             _ if settings.young_is_explicit() || settings.config.gc_time_ratio.is_some() => geometry.max.eden,
-            _ if paced => thrifty.min(Self::safe_fill(settings)),
+            _ if settings.follows_pause_goal() => thrifty.min(settings.safe_fill()),
             _ => thrifty,
         };
-        let ceiling = ceiling.clamp(geometry.initial.eden, geometry.max.eden);
-        let floor = if paced { SMALLEST_FILL.min(geometry.initial.eden) } else { geometry.initial.eden };
-        let wanted = self.fill < geometry.initial.eden || share > settings.time_share_goal();
+        ceiling.clamp(geometry.initial.eden, geometry.max.eden)
+    }
+
+    fn next_fill(&self, settings: &Settings, copy_time: Duration, share: f64, old_used: usize) -> usize {
+        let initial = settings.geometry.initial.eden;
+        let paced = settings.follows_pause_goal();
+        // Aiming below the goal leaves room for variation, and for helping a background cycle.
+        let load = if paced { copy_time.div_duration_f64(settings.pause_goal()) } else { 0.0 };
+        let floor = if paced { SMALLEST_FILL.min(initial) } else { initial };
+        let price = match settings.config.gc_time_ratio {
+            Some(_) => 1.0,
+            None => self.fill as f64 / (MODEST_EDEN / 4 + old_used / 16) as f64,
+        };
+        let goal = settings.time_share_goal() * price;
         let factor = match () {
             _ if load > 0.7 => (0.6 / load).max(0.5),
-            _ if wanted => (0.5 / load).clamp(1.0, 2.0),
-            _ if share < settings.time_share_goal() / 16.0 && self.fill > geometry.initial.eden => 0.9,
+            _ if self.fill < initial || share > goal => (0.5 / load).clamp(1.0, 2.0),
+            _ if share < goal / 16.0 && self.fill > initial => 0.9,
             _ => 1.0,
         };
-        align_down((self.fill as f64 * factor) as usize).clamp(floor, ceiling)
+        align_down((self.fill as f64 * factor) as usize).clamp(floor, Self::ceiling(settings, old_used))
     }
 
     /// As in Serial, the threshold is the age at which survivors outgrow `TargetSurvivorRatio`.
@@ -144,7 +167,7 @@ impl YoungPolicy {
         });
         self.tenuring_threshold = crowded_age.map_or(max_threshold, |age| max_threshold.min(age as u8));
 
-        let adaptive = Self::follows_pause_goal(settings) && settings.config.max_tenuring_threshold.is_none();
+        let adaptive = settings.follows_pause_goal() && settings.config.max_tenuring_threshold.is_none();
         let is_stream = survival.survivors_used.min(survival.from_eden) > (self.fill / 32).max(128 * KIB);
         let ageing_failed = survival.from_survivors > survival.survivors_used / 10 * 9;
         self.eager = match adaptive && is_stream && ageing_failed {

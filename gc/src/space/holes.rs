@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Ref;
+use crate::{Ref, raw};
 
 /// A range smaller than this is left until its neighbours die too.
 pub(super) const MIN_HOLE: usize = 32;
@@ -58,8 +58,9 @@ impl Holes {
         let bin = fitting.trailing_zeros() as usize;
         let holes = self.bins.get_mut(bin)?;
         let hole = holes.pop()?;
-        if holes.is_empty() {
-            self.occupied &= !(1 << bin);
+        match holes.last() {
+            Some(next) => raw::prefetch(next.0.address()),
+            None => self.occupied &= !(1 << bin),
         }
         Some(hole.range())
     }

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::address_map::{OLD, PAGE_SIZE};
+use crate::os;
 use crate::tables::bitmap::MARKS;
-use crate::{Ref, os};
 
 /// Old objects of at least this many bytes are large.
 pub(crate) const LARGE_SIZE: usize = 32 << 10;
@@ -71,6 +71,7 @@ pub(super) struct LargeSpace {
     released: Runs,
     /// No page below this is in use.
     start: usize,
+    end: usize,
 }
 
 fn pages(bytes: usize) -> usize {
@@ -78,12 +79,12 @@ fn pages(bytes: usize) -> usize {
 }
 
 impl LargeSpace {
-    pub fn new() -> Self {
-        Self { objects: BTreeMap::new(), stale: Runs::default(), released: Runs::default(), start: OLD.end }
+    pub fn new(end: usize) -> Self {
+        Self { objects: BTreeMap::new(), stale: Runs::default(), released: Runs::default(), start: end, end }
     }
 
     pub fn extent(&self) -> Range<usize> {
-        self.start..OLD.end
+        self.start..self.end
     }
 
     /// Each object's address and size, in ascending order.
@@ -91,9 +92,9 @@ impl LargeSpace {
         self.objects.iter().map(|(&address, &bytes)| (address, bytes))
     }
 
-    pub fn object_at(&self, address: usize) -> Option<Ref> {
+    pub fn object_at(&self, address: usize) -> Option<Range<usize>> {
         let (&start, &bytes) = self.objects.range(..=address).next_back()?;
-        (address < start + bytes).then(|| Ref::from_address(start))
+        (address < start + bytes).then_some(start..start + bytes)
     }
 
     /// Returns an address no lower than `floor`, and whether the memory there is zero.
@@ -113,7 +114,7 @@ impl LargeSpace {
 
     fn extend(&mut self, bytes: usize, floor: usize) -> Option<usize> {
         let start = self.start.checked_sub(bytes).filter(|&start| start >= floor)?;
-        let huge_end = OLD.end - SMALL_PAGES;
+        let huge_end = self.end - SMALL_PAGES;
         if (start..self.start).contains(&huge_end) {
             os::prefer_huge_pages(OLD.start + SMALL_PAGES..huge_end);
         }
@@ -157,7 +158,7 @@ impl LargeSpace {
 
     /// Plans to close the gaps, highest object first.
     pub fn plan_packing(&self) -> Vec<Move> {
-        let mut to = OLD.end;
+        let mut to = self.end;
         let place = |(from, bytes)| {
             to -= pages(bytes);
             Move { from, to, bytes }
@@ -169,8 +170,8 @@ impl LargeSpace {
     pub fn reset(&mut self, moves: &[Move]) {
         let inside = moves.iter().filter(|moved| OLD.contains(&moved.to));
         let objects: BTreeMap<_, _> = inside.map(|moved| (moved.to, moved.bytes)).collect();
-        let start = objects.keys().next().copied().unwrap_or(OLD.end);
+        let start = objects.keys().next().copied().unwrap_or(self.end);
         os::release(self.start..start);
-        *self = Self { objects, start, ..Self::new() };
+        *self = Self { objects, start, ..Self::new(self.end) };
     }
 }

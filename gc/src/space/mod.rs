@@ -17,12 +17,12 @@ use std::sync::{Arc, Mutex};
 pub(crate) use eden::Eden;
 pub(crate) use large::{LARGE_SIZE, Move};
 pub(crate) use old::{OldSpace, Promoter};
+pub(crate) use regions::is_condemned;
 pub(crate) use survivor::{SurvivorBuffer, Survivors};
 pub use tlab::Tlab;
 
 use crate::address_map::{IMAGE, OBJECT_ALIGNMENT, OLD};
 use crate::object::{Ref, Slot};
-use crate::raw;
 use crate::sync::Lock;
 use crate::tables::bitmap::{self, BLOCK_SIZE, STARTS};
 use crate::tables::cards::CARD_SIZE;
@@ -40,11 +40,11 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new() -> Self {
+    pub fn new(old_end: usize) -> Self {
         Self {
             eden: Eden::new(),
             survivors: Survivors::new(),
-            old: Arc::new(OldSpace::new()),
+            old: Arc::new(OldSpace::new(old_end)),
             image_end: AtomicUsize::new(IMAGE.start),
             classes: Mutex::new(ClassTable::new()),
             cells: Mutex::new(CellTable::new()),
@@ -95,20 +95,12 @@ impl Memory {
 /// Visits the objects that may reach into a card of the image or the regions.
 #[inline(always)]
 pub(crate) fn for_each_object_on_card(card: usize, mut visit: impl FnMut(Ref)) {
-    const { assert!(CARD_SIZE == BLOCK_SIZE) };
-    let starts = regions::live_starts(card);
+    const CARD_BITS: u64 = u64::MAX >> (u64::BITS as usize - CARD_SIZE / OBJECT_ALIGNMENT);
+    let starts = regions::live_starts(card) >> bitmap::bit_index(card) & CARD_BITS;
     if starts & 1 == 0 {
         let floor = if card < OLD.start { IMAGE.start } else { OLD.start.max(card - LARGE_SIZE) };
         let before = STARTS.last_in(floor..card).filter(|&start| regions::is_live_start(start));
         before.map(Ref::from_address).into_iter().for_each(&mut visit);
     }
     bitmap::objects_in(card, starts).for_each(visit);
-}
-
-/// Starts loading what `for_each_object_on_card` and its visitor will read.
-#[inline(always)]
-pub(crate) fn prefetch_card(card: usize) {
-    const CACHE_LINE: usize = 64;
-    raw::prefetch(STARTS.word_address(card));
-    (card - CACHE_LINE..card + CARD_SIZE).step_by(CACHE_LINE).for_each(raw::prefetch);
 }

@@ -25,10 +25,11 @@ pub(crate) struct OldSpace {
 }
 
 impl OldSpace {
-    pub fn new() -> Self {
+    /// A space whose addresses end at `end`.
+    pub fn new(end: usize) -> Self {
         Self {
             regions: Mutex::new(Regions::new()),
-            large: Mutex::new(LargeSpace::new()),
+            large: Mutex::new(LargeSpace::new(end)),
             direct: Mutex::default(),
             small_used: AtomicUsize::new(0),
             large_used: AtomicUsize::new(0),
@@ -68,7 +69,7 @@ impl OldSpace {
             self.allocate_large(bytes, reserve)?
         } else if self.gap() > reserve {
             let mut direct = self.direct.locked();
-            let address = direct.allocate(self, bytes);
+            let address = direct.allocate(self, bytes, Access::Shared);
             direct.flush(self);
             (address, false)
         } else {
@@ -95,7 +96,8 @@ impl OldSpace {
         self.regions.locked().extend_ahead(bytes)
     }
 
-    pub fn large_object_at(&self, address: usize) -> Option<Ref> {
+    /// The bytes of the large object that covers `address`.
+    pub fn large_object_at(&self, address: usize) -> Option<Range<usize>> {
         self.large.locked().object_at(address)
     }
 
@@ -106,7 +108,8 @@ impl OldSpace {
 
     /// Whether `object` starts an object that is not known to be dead.
     pub fn contains(&self, object: Ref) -> bool {
-        regions::is_live_start(object.address()) || self.large_object_at(object.address()) == Some(object)
+        let address = object.address();
+        regions::is_live_start(address) || self.large_object_at(address).is_some_and(|it| it.start == address)
     }
 
     pub fn for_each_object(&self, mut visit: impl FnMut(Ref)) {
@@ -127,11 +130,16 @@ impl OldSpace {
         self.large_used.store(self.large.locked().sweep(), Relaxed);
     }
 
-    /// Queues the regions for sweeping, given the live bytes in them. Every `Promoter` must be replaced.
-    pub fn begin_sweep(&self, small_live: usize) {
+    /// Declares the unmarked small objects dead, given the bytes of the rest. Every `Promoter` must be replaced.
+    pub fn condemn(&self, small_live: usize) {
         *self.direct.locked() = Promoter::default();
-        self.regions.locked().begin_sweep();
+        self.regions.locked().condemn();
         self.small_used.store(small_live, Relaxed);
+    }
+
+    /// Lets the condemned objects be swept, and their memory be used again.
+    pub fn begin_sweep(&self) {
+        self.regions.locked().begin_sweep();
     }
 
     /// Sweeps one region, if any is waiting.
@@ -182,9 +190,10 @@ impl Promoter {
     /// How many regions' holes are tried before an empty region is taken.
     const RECYCLING_ATTEMPTS: usize = 8;
 
-    /// Memory that is not zeroed. While marking runs, the object is born marked.
+    /// Memory that is not zeroed. While marking runs, the object is born marked; `marks` tells whether
+    /// the marker may be running too.
     #[inline(always)]
-    pub fn allocate(&mut self, old: &OldSpace, bytes: usize) -> usize {
+    pub fn allocate(&mut self, old: &OldSpace, bytes: usize, marks: Access) -> usize {
         let class = usize::from(bytes >= Self::BIGGER);
         if bytes >= LARGE_SIZE {
             return old.allocate_large(bytes, 0).expect("addresses are reserved for promotion").0;
@@ -197,7 +206,7 @@ impl Promoter {
         self.allocated += bytes;
         STARTS.set(address, Access::Exclusive);
         if barrier::is_marking() {
-            MARKS.set_range(address..address + bytes, Access::Shared);
+            MARKS.set_range(address..address + bytes, marks);
         }
         address
     }

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::holes::Hole;
 use crate::address_map::{OBJECT_ALIGNMENT, OLD, UNSWEPT_REGIONS};
 use crate::tables::bitmap::{self, BLOCK_SIZE, MARKS, STARTS};
-use crate::{os, raw};
+use crate::{Ref, os, raw};
 
 pub(super) const REGION_SIZE: usize = 256 << 10;
 /// Huge pages begin this far into the space, so that small heaps stay small.
@@ -32,6 +32,12 @@ pub(super) fn live_starts(block: usize) -> u64 {
 #[inline(always)]
 pub(super) fn is_live_start(address: usize) -> bool {
     live_starts(address) >> bitmap::bit_index(address) & 1 != 0
+}
+
+/// Whether `object` is small, and dead but not yet swept.
+#[inline]
+pub(crate) fn is_condemned(object: Ref) -> bool {
+    object.is_old() && unswept_flag(object.address()).load(Relaxed) != 0 && !MARKS.get(object.address())
 }
 
 /// Regions are named by their first address.
@@ -86,10 +92,11 @@ impl Regions {
         self.end - REGION_SIZE
     }
 
-    /// If the next `bytes` will need new regions, adds them now and returns where they are.
+    /// If the next half of `bytes` will need new regions, adds them for all of it now, and returns where they are.
     pub fn extend_ahead(&mut self, bytes: usize) -> Range<usize> {
         let start = self.end;
-        if self.recyclable.is_empty() && self.unswept.is_empty() && self.released.is_empty() {
+        let has_others = !self.recyclable.is_empty() || !self.unswept.is_empty() || !self.released.is_empty();
+        if !has_others && self.free.len() * REGION_SIZE < bytes / 2 {
             while self.free.len() * REGION_SIZE < bytes {
                 let region = self.extend();
                 self.free.insert(region);
@@ -98,12 +105,15 @@ impl Regions {
         start..self.end
     }
 
-    /// Queues every region in use for sweeping. Allocators must have dropped their holes.
-    pub fn begin_sweep(&mut self) {
+    /// Makes every region in use wait for the sweep. Allocators must have dropped their holes.
+    pub fn condemn(&mut self) {
         self.recyclable.clear();
-        self.unswept = self.extent();
         self.extent().step_by(REGION_SIZE).for_each(|region| unswept_flag(region).store(1, Relaxed));
         self.free.iter().chain(&self.released).for_each(|&region| unswept_flag(region).store(0, Relaxed));
+    }
+
+    pub fn begin_sweep(&mut self) {
+        self.unswept = self.extent();
     }
 
     /// The next region to pass to `sweep`.

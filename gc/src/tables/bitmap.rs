@@ -1,4 +1,4 @@
-//! Side bitmaps with a bit for each 8 bytes, so one word describes one card.
+//! Side bitmaps with a bit for each 8 bytes.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
@@ -32,7 +32,7 @@ pub(crate) fn bit_index(address: usize) -> usize {
     address % BLOCK_SIZE / OBJECT_ALIGNMENT
 }
 
-/// The objects at the set bits of the word that describes `block`.
+/// The objects at the set bits of `bits`, of which the lowest describes `block`.
 #[inline(always)]
 pub(crate) fn objects_in(block: usize, mut bits: u64) -> impl Iterator<Item = Ref> {
     std::iter::from_fn(move || {
@@ -118,16 +118,15 @@ impl Bitmap {
         os::release(self.storage(range));
     }
 
-    /// The last set bit in the blocks of `range`.
-    #[inline]
+    /// The last set bit before the end of `range`, looking no further back than the block of its start.
+    #[inline(always)]
     pub fn last_in(self, range: Range<usize>) -> Option<usize> {
-        let mut block = range.end;
-        while block > range.start {
+        let mut block = range.end & !(BLOCK_SIZE - 1);
+        let mut bits = self.word(block) & ((1 << bit_index(range.end)) - 1);
+        while bits == 0 && block > range.start {
             block -= BLOCK_SIZE;
-            if let Some(index) = self.word(block).checked_ilog2() {
-                return Some(block + index as usize * OBJECT_ALIGNMENT);
-            }
+            bits = self.word(block);
         }
-        None
+        bits.checked_ilog2().map(|index| block + index as usize * OBJECT_ALIGNMENT)
     }
 }

@@ -1,9 +1,9 @@
 //! The two-level card table. A dirty card has a dirty summary, so a young collection reads one byte for
-//! each 256 KB that nothing wrote to.
+//! each 64 KB that nothing wrote to.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use crate::address_map::{CARD_SHIFT, CARD_SUMMARIES, CARDS, DIRTY, IMAGE, SUMMARY_SHIFT, YOUNG};
 use crate::object::{Ref, Slot};
@@ -11,6 +11,9 @@ use crate::raw;
 
 pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
 const SUMMARY_SIZE: usize = 1 << SUMMARY_SHIFT;
+
+/// The entries that are tested at once.
+const LINE: usize = u64::BITS as usize;
 
 const CLEAN: u8 = 0;
 /// An image card or summary that was dirty once: it may lead into the old generation.
@@ -58,34 +61,44 @@ pub(crate) fn store(slot: Slot, value: Ref) {
 /// Cleans the dirty cards of a space and appends their addresses. No other space shares its summaries.
 pub(crate) fn take_dirty(space: Range<usize>, cards: &mut Vec<usize>) {
     let cleaned = if IMAGE.contains(&space.start) { REMEMBERED } else { CLEAN };
-    for start in summaries(space, DIRTY) {
+    for_each_summary(space, DIRTY, |start| {
         summary(start).store(cleaned, Relaxed);
         for_each_card(start, DIRTY, |address| {
             card(address).store(cleaned, Relaxed);
             cards.push(address);
         });
-    }
+    });
 }
 
 /// Visits the cards of the image that were ever dirty.
 pub(crate) fn for_each_remembered(image: Range<usize>, mut visit: impl FnMut(usize)) {
-    for start in summaries(image, DIRTY | REMEMBERED) {
-        for_each_card(start, DIRTY | REMEMBERED, &mut visit);
-    }
+    for_each_summary(image, DIRTY | REMEMBERED, |start| for_each_card(start, DIRTY | REMEMBERED, &mut visit));
 }
 
-fn summaries(space: Range<usize>, states: u8) -> impl Iterator<Item = usize> {
-    let starts = (space.start & !(SUMMARY_SIZE - 1)..space.end).step_by(SUMMARY_SIZE);
-    starts.filter(move |&start| summary(start).load(Relaxed) & states != 0)
+fn for_each_summary(space: Range<usize>, states: u8, mut visit: impl FnMut(usize)) {
+    let wanted = space.start >> SUMMARY_SHIFT..space.end.div_ceil(SUMMARY_SIZE);
+    let lines = wanted.start / LINE * LINE..wanted.end.next_multiple_of(LINE);
+    for_each_entry(CARD_SUMMARIES, lines, states, |index| {
+        if wanted.contains(&index) {
+            visit(index << SUMMARY_SHIFT);
+        }
+    });
 }
 
-/// Visits the cards under one summary that are in one of `states`, testing eight at a time.
+/// Visits the cards under one summary that are in one of `states`.
+#[inline(always)]
 fn for_each_card(start: usize, states: u8, mut visit: impl FnMut(usize)) {
-    let groups = raw::slice::<AtomicU64>(CARDS + (start >> CARD_SHIFT), SUMMARY_SIZE / CARD_SIZE / 8);
-    for (index, group) in groups.iter().enumerate() {
-        let mut found = group.load(Relaxed) & u64::from_ne_bytes([states; 8]);
+    let indices = start >> CARD_SHIFT..(start + SUMMARY_SIZE) >> CARD_SHIFT;
+    for_each_entry(CARDS, indices, states, |index| visit(index << CARD_SHIFT));
+}
+
+/// Visits the indices of a table's bytes that are in one of `states`. They are whole lines.
+#[inline(always)]
+fn for_each_entry(table: usize, indices: Range<usize>, states: u8, mut visit: impl FnMut(usize)) {
+    for line in indices.step_by(LINE) {
+        let mut found = raw::bytes_with_any(table + line, states);
         while found != 0 {
-            visit(start + (index * 8 + found.trailing_zeros() as usize / 8) * CARD_SIZE);
+            visit(line + found.trailing_zeros() as usize);
             found &= found - 1;
         }
     }

@@ -36,9 +36,7 @@ impl RootCell {
     /// The cell's object, which a concurrent marking then counts as reachable.
     #[inline]
     pub fn get(self) -> Ref {
-        let object = self.peek();
-        barrier::keep_alive(object);
-        object
+        barrier::resolve_weak(self.peek())
     }
 
     /// The cell's object, only to test or compare: one from a weak cell must not be stored or used.

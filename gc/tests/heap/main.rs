@@ -1,5 +1,6 @@
 //! The heap, driven through its public interface with no JDK.
 
+mod cycles;
 mod graph;
 mod image;
 mod references;

@@ -37,8 +37,7 @@ pub fn get<const F: u8, T: Stored>(r: Registers) -> u64 {
 #[inline(always)]
 pub fn get_referent<const F: u8>(r: Registers) -> u64 {
     let Some(field) = place::<F, Ref>(r.pc, || r.a::<Ref, F>()) else { return r.slow(faults::null_pointer) };
-    let referent = field.get();
-    barrier::keep_alive(referent);
+    let referent = barrier::resolve_weak(field.get());
     r.uncached().produce(1, referent)
 }
 

@@ -75,7 +75,7 @@ fn exchange_reference(a: Arguments) -> Option<Ref> {
 
 /// The field may be a referent.
 fn get_reference(a: Arguments) -> Option<Ref> {
-    get(a).inspect(|&object| barrier::keep_alive(object))
+    get(a).map(|object| barrier::resolve_weak(object))
 }
 
 /// The signature of accessors with these names, which take an object, an offset and `$rest`.

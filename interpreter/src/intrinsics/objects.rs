@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use rjvm_gc::{Ref, classes, header};
+use rjvm_gc::{Ref, barrier, classes, header};
 use rjvm_runtime::object::{size_of_type, try_copy_array};
 use rjvm_runtime::{Class, KnownClass, Obj, Thread, fields};
 
@@ -121,5 +121,8 @@ intrinsics! { ARRAY = |thread, a| {
 }}
 
 intrinsics! { REFERENCE = |_, a| {
-    "refersTo0 (Ljava/lang/Object;)Z" => a.object(0)?.follow(fields::REFERENCE_REFERENT) == a.object(1),
+    "refersTo0 (Ljava/lang/Object;)Z" => {
+        let referent = a.object(0)?.field::<Ref>(fields::REFERENCE_REFERENT.offset() as u32).get();
+        Object::new(barrier::peek_weak(referent)) == a.object(1)
+    },
 }}

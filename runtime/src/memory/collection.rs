@@ -86,7 +86,9 @@ impl Thread {
         // Sweeping the intern table takes as long as the table is large, so the dead must be worth it.
         let cleared =
             vm.memory.cleared_cells.fetch_add(outcome.cleared_cells, Relaxed) + outcome.cleared_cells;
-        if outcome.marked || cleared > lock(&vm.area.interned).live_count() / 4 {
+        if matches!(request, Request::Full { .. }) && cleared > 0
+            || cleared > lock(&vm.area.interned).live_count() / 4
+        {
             vm.memory.cleared_cells.store(0, Relaxed);
             self.sweep_interned_strings();
         }

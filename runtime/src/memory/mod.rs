@@ -31,7 +31,7 @@ pub(crate) struct Memory {
     overhead: Mutex<overhead::Overhead>,
     exhaustion: exhaustion::Reporting,
     idle_watch: idle::Watch,
-    /// Weak cells that young collections have cleared since the intern table was last swept.
+    /// Weak cells that collections have cleared since the intern table was last swept.
     cleared_cells: AtomicUsize,
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rjvm_classfile::NullSite;
-use rjvm_gc::Cause;
+use rjvm_gc::{Cause, barrier};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::{Frame, JResult, KnownClass, Obj, Thread, Vm, fields};
 
@@ -78,7 +78,9 @@ natives! {
         "initStackTraceElements" => fill_elements,
     }
     "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" {
-        "refersTo0" => |_: &Thread, this: Obj, other| this.get_raw(fields::REFERENCE_REFERENT) == Obj::raw_or_null(other),
+        "refersTo0" => |_: &Thread, this: Obj, other| {
+            barrier::peek_weak(this.get_raw(fields::REFERENCE_REFERENT)) == Obj::raw_or_null(other)
+        },
         "clear0" => |_: &Thread, this: Obj| this.set_object(fields::REFERENCE_REFERENT, None),
         "hasReferencePendingList" => |thread: &Thread| thread.vm().heap.has_pending_references(),
         "getAndClearReferencePendingList" => Thread::take_pending_references,

@@ -203,9 +203,9 @@ pub fn gc_info(thread: &Thread, builder: Obj, count: u64, pause: &Pause) -> JRes
     let object = thread.known_class(KnownClass::Object)?;
     let extras =
         thread.collect_array(object, [threads], |threads| thread.box_value(BasicType::Int, threads))?;
-    let descriptor = "(JJJ[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;\
-                      Lcom/sun/management/internal/GcInfoBuilder;)V";
+    let descriptor = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
+                      [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
     let arguments =
-        args![count as i64, start, end, usages(Pause::before)?, usages(Pause::after)?, extras, builder];
+        args![builder, count as i64, start, end, usages(Pause::before)?, usages(Pause::after)?, extras];
     thread.construct(thread.boot_class("com/sun/management/GcInfo")?, descriptor, arguments)
 }

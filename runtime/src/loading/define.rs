@@ -176,8 +176,7 @@ impl Thread {
         self.vm().tell(|watcher| watcher.class_found(self, class, true));
         let log = &self.vm().log;
         if log.enabled("class,load", Level::Info) {
-            let definer = loader.object(self).map(|object| object.class().to_string());
-            let source = definition.source.or(definer.as_deref()).unwrap_or("__JVM_DefineClass__");
+            let source = definition.source.unwrap_or("__JVM_DefineClass__");
             log.write("class,load", Level::Info, format_args!("{class} source: {source}"));
         }
         log::debug!("loaded {}", mutf8::to_string(&class.name));

@@ -1,4 +1,4 @@
-//! Runs each program under `fixtures/` and compares its result with the one that HotSpot gave.
+//! Runs each program under `fixtures/` and `examples/areas`, and compares its result with the one that HotSpot gave.
 //!
 //! There is a test for every fixture, JDK and mode, named like `start/Hello@25+gc-stress`. By
 //! default each fixture runs on its newest JDK, and a fixed sample runs in the other combinations;
@@ -33,7 +33,9 @@ fn main() -> anyhow::Result<ExitCode> {
     let jdks = support::jdks();
     let recording = std::env::var_os("RECORD").is_some();
     let mut plan = Vec::new();
-    for fixture in Fixture::all_in("fixtures")?.into_iter().map(Arc::new) {
+    let examples =
+        Fixture::all_in("examples")?.into_iter().filter(|example| example.name.starts_with("areas/"));
+    for fixture in Fixture::all_in("fixtures")?.into_iter().chain(examples).map(Arc::new) {
         let jdks: Vec<Jdk> = jdks.iter().filter(|jdk| fixture.runs_on(jdk)).cloned().collect();
         if recording {
             plan.push(recorder(fixture, jdks));

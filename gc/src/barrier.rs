@@ -37,7 +37,7 @@
 //! Storing null needs no card. `Reference.get` loads the referent, and replaces it by [`resolve_weak`]'s
 //! result if `MARKING_FLAG` is set. A new object may be old, so its first stores need the barrier too.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use crate::address_map::{MARKING_FLAG, OLD, YOUNG};
@@ -154,10 +154,7 @@ pub unsafe fn copy(from: *const Ref, to: *mut Ref, count: usize) {
         }
         cards::dirty_range(target.clone());
     }
-    let pairs = raw::slice::<AtomicU32>(from as usize, count).iter();
-    let pairs = pairs.zip(raw::slice::<AtomicU32>(target.start, count));
-    let copy_one = |(from, to): (&AtomicU32, &AtomicU32)| to.store(from.load(Acquire), Release);
-    if target.start <= from as usize { pairs.for_each(copy_one) } else { pairs.rev().for_each(copy_one) }
+    raw::copy_words(from as usize, target.start, count);
 }
 
 /// Follows a raw copy into a new object, as `clone` makes.

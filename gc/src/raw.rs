@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use crate::address_map::{IMAGE, RESERVATIONS, TABLES};
@@ -50,6 +51,40 @@ pub(crate) fn copy(from: usize, to: usize, bytes: usize) {
     debug_assert!(is_reserved(from, bytes) && is_reserved(to, bytes));
     // SAFETY: see the module's invariant.
     unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes) }
+}
+
+/// Copies aligned 4-byte words between ranges that may overlap. Other threads see each word whole.
+#[inline]
+pub(crate) fn copy_words(from: usize, to: usize, count: usize) {
+    const GROUP: usize = 32;
+    let bytes = count * size_of::<u32>();
+    debug_assert!(is_reserved(from, bytes) && is_reserved(to, bytes));
+    let copy_word = |index: usize| {
+        let offset = bytes / GROUP * GROUP + index * size_of::<u32>();
+        at::<AtomicU32>(to + offset).store(at::<AtomicU32>(from + offset).load(Acquire), Release);
+    };
+    // SAFETY: see the module's invariant. A vector move splits only at cache lines, so between words.
+    let copy_group = |index: usize| unsafe {
+        std::arch::asm!(
+            "movups {low}, [{from}]",
+            "movups {high}, [{from} + 16]",
+            "movups [{to}], {low}",
+            "movups [{to} + 16], {high}",
+            from = in(reg) from + index * GROUP,
+            to = in(reg) to + index * GROUP,
+            low = out(xmm_reg) _,
+            high = out(xmm_reg) _,
+            options(nostack, preserves_flags),
+        );
+    };
+    let (groups, rest) = (0..bytes / GROUP, 0..bytes % GROUP / size_of::<u32>());
+    if to.wrapping_sub(from) >= bytes {
+        groups.for_each(copy_group);
+        rest.for_each(copy_word);
+    } else {
+        rest.rev().for_each(copy_word);
+        groups.rev().for_each(copy_group);
+    }
 }
 
 /// A bit for each of the 64 bytes at `address` that shares a bit with `mask`. No other thread writes them.

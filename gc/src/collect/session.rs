@@ -248,7 +248,7 @@ impl<'a> Session<'a> {
             return Help::Fixed(cycle.used_at_start / BYTES_PER_TASK + 1);
         }
         let (start, goal) = (cycle.used_at_start, self.heap.settings.pause_goal());
-        let limit = self.state.old.capacity().max(start + start / 2).min(self.heap.settings.old_limit());
+        let limit = self.state.old.capacity().max(start + start / 4).min(self.heap.settings.old_limit());
         let consumed =
             (self.heap.memory.old.used() - start) as f64 / limit.saturating_sub(start).max(1) as f64;
         // Threads have the first quarter to themselves, and the last tenth is a margin.

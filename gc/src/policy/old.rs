@@ -85,10 +85,15 @@ impl OldPolicy {
         freed: usize,
         growth_while_marking: usize,
     ) {
-        self.resize(settings, live);
+        let only_grows = freed < live / 16;
+        // What came during the marking counts as live, but where objects die it has replaced as much.
+        self.resize(
+            settings,
+            if only_grows { live } else { live - (growth_while_marking / 2).min(live / 8) },
+        );
         // A heap that only grows loses nothing by a late start, unless it has no room to grow into.
-        let only_grows = freed < live / 16 && self.capacity < settings.old_limit() / 2;
-        self.runway = if only_grows { 0 } else { growth_while_marking * 5 / 4 };
+        let is_relaxed = only_grows && self.capacity < settings.old_limit() / 2;
+        self.runway = if is_relaxed { 0 } else { growth_while_marking * 5 / 4 };
     }
 
     /// Learns from a full collection that the program's allocation made necessary.

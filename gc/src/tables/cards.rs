@@ -35,9 +35,15 @@ pub(crate) fn dirty(address: usize) {
     summary(address).store(DIRTY, Relaxed);
 }
 
+#[inline]
 pub(crate) fn dirty_range(range: Range<usize>) {
     if !range.is_empty() {
-        (range.start & !(CARD_SIZE - 1)..range.end).step_by(CARD_SIZE).for_each(dirty);
+        for (table, shift) in [(CARDS, CARD_SHIFT), (CARD_SUMMARIES, SUMMARY_SHIFT)] {
+            let (first, last) = (range.start >> shift, (range.end - 1) >> shift);
+            raw::slice::<AtomicU8>(table + first, last - first + 1)
+                .iter()
+                .for_each(|it| it.store(DIRTY, Relaxed));
+        }
     }
 }
 

@@ -68,10 +68,5 @@ pub(crate) const MARK_BITS: usize = START_BITS + GIB / 2;
 /// A reference for each 512 bytes of the old generation: where compaction puts its first live word.
 pub(crate) const DESTINATIONS: usize = MARK_BITS + GIB / 2;
 
-<<<<<<< HEAD
-/// What a heap maps when it is made.
-pub const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
-=======
 /// What a heap maps when it is made, unless addresses are rationed.
-pub(crate) const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
->>>>>>> f8dd393 (Shorten pauses and fit a limited address space)
+pub const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];

@@ -39,9 +39,15 @@ impl<'a> Attributes<'a> {
     }
 
     /// The body of the first attribute with this name.
-    #[inline]
+    #[inline(always)]
     pub fn find(self, pool: ConstantPool, name: &str) -> Option<&'a [u8]> {
-        self.find_all(pool, name).next()
+        // A loop, so that a constant name is compared in line.
+        for (index, body) in self.iter() {
+            if pool.utf8(index) == Some(name.as_bytes()) {
+                return Some(body);
+            }
+        }
+        None
     }
 
     /// The bodies of all attributes with this name.

@@ -40,7 +40,8 @@ pub(crate) fn u4(input: &[u8]) -> Parsed<'_, u32> {
 
 #[inline]
 pub(crate) fn take(input: &[u8], length: usize) -> Parsed<'_, &[u8]> {
-    nom::bytes::complete::take(length).parse(input)
+    let (taken, rest) = input.split_at_checked(length).ok_or(nom::Err::Error(()))?;
+    Ok((rest, taken))
 }
 
 /// Bytes that follow their 32-bit length.

@@ -24,6 +24,7 @@ impl Object {
     }
 
     /// For a reference that has already been checked.
+    #[inline]
     pub fn expect(reference: Ref) -> Self {
         Self::new(reference).expect("the reference was checked for null")
     }
@@ -34,6 +35,7 @@ impl Object {
     }
 
     /// A handle, which lasts until the slow path ends.
+    #[inline]
     pub fn handle(self, thread: &Thread) -> Obj {
         // SAFETY: see the module.
         unsafe { thread.handle(self.0) }.expect("an object is not null")
@@ -65,7 +67,7 @@ impl Object {
         unsafe { self.class().component.unwrap_unchecked() }
     }
 
-    /// False if the lock is not simply free.
+    /// False unless the lock is free or the thread's newest.
     #[inline(always)]
     pub fn try_lock(self, thread: &Thread) -> bool {
         // SAFETY: see the module.

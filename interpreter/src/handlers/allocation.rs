@@ -2,6 +2,7 @@
 
 use rjvm_gc::{Ref, header};
 use rjvm_runtime::{Class, Thread, Thrown};
+use smallvec::SmallVec;
 
 use super::types::class_at;
 use crate::dispatch::{Registers, Resume, Stopped};
@@ -57,6 +58,6 @@ fn array_slowly(s: Stopped) -> Result<Resume, Thrown> {
 
 /// `multianewarray`, with `b` lengths in the slots from `a`.
 pub fn arrays(s: Stopped) -> Result<Resume, Thrown> {
-    let lengths: Vec<i32> = (0..s.pc.b()).map(|dimension| s.slot(s.pc.a() + dimension)).collect();
+    let lengths: SmallVec<[i32; 4]> = (0..s.pc.b()).map(|dimension| s.slot(s.pc.a() + dimension)).collect();
     Ok(s.produce(2, s.thread.new_multi_array(class_at(s.pc.x()), &lengths)?.raw()))
 }

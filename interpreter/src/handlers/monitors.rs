@@ -20,6 +20,7 @@ fn enter_slowly(s: Stopped) -> Result<Resume, Thrown> {
     Ok(lock(s, operand(s)))
 }
 
+#[inline]
 fn lock(s: Stopped, object: Obj) -> Resume {
     if !s.thread.try_monitor_enter(object) {
         if let Some(resume) = continuation::enter_contended(s, object) {
@@ -31,10 +32,12 @@ fn lock(s: Stopped, object: Obj) -> Resume {
 }
 
 /// Ends the instruction that has locked `object`. Only a prologue has no bci.
+#[inline]
 pub fn entered(s: Stopped, object: Obj) -> Resume {
     if s.position().bci().is_some() { s.next(1) } else { s.produce(1, object.raw()) }
 }
 
+#[inline]
 fn operand(s: Stopped) -> Obj {
     Object::expect(s.slot(s.pc.a())).handle(s.thread)
 }

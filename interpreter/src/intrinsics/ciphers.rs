@@ -1,4 +1,4 @@
-//! AES and its modes, and GHASH. The JDK expands keys itself, which no crate's interface allows for, so AES is
+//! AES and its modes, GHASH and ChaCha20. The JDK expands keys itself, which no crate's interface allows for, so AES is
 //! written with the processor's instructions.
 
 use std::arch::x86_64::{
@@ -7,6 +7,8 @@ use std::arch::x86_64::{
 };
 use std::cell::Cell;
 
+use chacha20::ChaCha20;
+use chacha20::cipher::{KeyIvInit, StreamCipher, StreamCipherSeek};
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 use rjvm_runtime::jdk::known::KnownField;
@@ -33,7 +35,8 @@ fn store(block: &Block, value: __m128i) {
 }
 
 fn vector(bytes: [u8; BLOCK]) -> __m128i {
-    load(&bytes.map(Cell::new))
+    // SAFETY: any bytes are a vector.
+    unsafe { std::mem::transmute(bytes) }
 }
 
 fn xor(left: __m128i, right: __m128i) -> __m128i {
@@ -107,9 +110,11 @@ impl<const DECRYPT: bool> Aes<DECRYPT> {
         let ((inputs, input_rest), (outputs, output_rest)) =
             (input.as_chunks::<LANES>(), output.as_chunks::<LANES>());
         for (input, output) in inputs.iter().zip(outputs) {
-            let blocks = input.each_ref().map(load);
-            let results = self.apply(blocks.map(&mut before));
-            (0..LANES).for_each(|lane| store(&output[lane], after(blocks[lane], results[lane])));
+            let mut results = [vector([0; BLOCK]); LANES];
+            results.iter_mut().zip(input).for_each(|(result, input)| *result = before(load(input)));
+            for (lane, result) in self.apply(results).into_iter().enumerate() {
+                store(&output[lane], after(load(&input[lane]), result));
+            }
         }
         for (input, output) in input_rest.iter().zip(output_rest) {
             let block = load(input);
@@ -235,4 +240,22 @@ fn authenticate(a: Arguments) -> Option<()> {
 
 intrinsics! { GHASH = |_, a| {
     "processBlocks ([BII[J[J)V" => authenticate(a)?,
+}}
+
+/// Fills the output with key stream, and gives its length. The state is sixteen words: constants, the key, the
+/// block counter and the nonce. Declines where the counter would wrap.
+fn key_stream(a: Arguments) -> Option<i32> {
+    const LENGTH: usize = 1024;
+    let (state, output) =
+        (a.object(0)?.data::<[u8; 64]>().first()?, a.object(1)?.data::<Cell<[u8; LENGTH]>>().first()?);
+    let mut cipher = ChaCha20::new_from_slices(&state[16..48], &state[52..]).ok()?;
+    cipher.try_seek(64 * u64::from(a.array::<u32>(0)?[12])).ok()?;
+    let mut stream = [0; LENGTH];
+    cipher.try_apply_keystream(&mut stream).ok()?;
+    output.set(stream);
+    Some(LENGTH as i32)
+}
+
+intrinsics! { CHACHA20 = |_, a| {
+    "implChaCha20Block ([I[B)I" => key_stream(a)?,
 }}

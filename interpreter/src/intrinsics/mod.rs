@@ -4,6 +4,7 @@
 //! throw, or the case is unusual, it declines before having any effect, and the method itself runs.
 
 mod arguments;
+mod base64;
 mod big_integers;
 mod ciphers;
 mod digests;
@@ -41,6 +42,7 @@ use intrinsics;
 
 static CLASSES: &[(&str, &[Intrinsic])] = &[
     ("com/sun/crypto/provider/AESCrypt", ciphers::AES),
+    ("com/sun/crypto/provider/ChaCha20Cipher", ciphers::CHACHA20),
     ("com/sun/crypto/provider/CipherBlockChaining", ciphers::CHAINING),
     ("com/sun/crypto/provider/CounterMode", ciphers::COUNTER),
     ("com/sun/crypto/provider/ElectronicCodeBook", ciphers::CODE_BOOK),
@@ -63,6 +65,8 @@ static CLASSES: &[(&str, &[Intrinsic])] = &[
     ("java/lang/reflect/Array", objects::ARRAY),
     ("java/math/BigInteger", big_integers::BIG_INTEGER),
     ("java/util/Arrays", memory::ARRAYS),
+    ("java/util/Base64$Decoder", base64::DECODER),
+    ("java/util/Base64$Encoder", base64::ENCODER),
     ("java/util/zip/Adler32", digests::ADLER32),
     ("java/util/zip/CRC32", digests::CRC32),
     ("java/util/zip/CRC32C", digests::CRC32C),

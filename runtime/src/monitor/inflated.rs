@@ -39,6 +39,7 @@ pub struct Monitor {
 }
 
 impl Monitor {
+    #[inline]
     pub fn try_acquire(&self) -> bool {
         self.word.compare_exchange(UNLOCKED, LOCKED, Ordering::SeqCst, Ordering::SeqCst).is_ok()
     }
@@ -128,6 +129,7 @@ pub struct Monitors {
 }
 
 impl Monitors {
+    #[inline]
     fn at(&self, index: u32) -> &Monitor {
         let first = 1 << index.ilog2();
         let segment = self.segments[index.ilog2() as usize]
@@ -136,6 +138,7 @@ impl Monitors {
     }
 
     /// The object's monitor if it is inflated, valid until the next safepoint.
+    #[inline]
     pub fn of(&self, object: Obj) -> Option<&Monitor> {
         let word = header_of(object).load(Ordering::Acquire);
         (word & LOCK_MASK == INFLATED).then(|| self.at((word >> HASH_SHIFT) as u32))

@@ -27,13 +27,15 @@ use crate::{JResult, Obj, Thread, Thrown};
 /// Most thin locks are held briefly, so a contender looks this often before it inflates.
 const THIN_SPINS: u32 = 40;
 
+#[inline]
 fn header_of(object: Obj) -> &'static AtomicU64 {
     // SAFETY: the object is live, and callers do not keep the header across a safepoint.
     unsafe { object.raw().header() }
 }
 
 impl Thread {
-    /// Locks an unlocked object. Never a safepoint; if false, [`Thread::monitor_enter`] must do it.
+    /// Locks an unlocked object, or again the one that was locked last. Never a safepoint; if false,
+    /// [`Thread::monitor_enter`] must do it.
     ///
     /// # Safety
     /// `object` is a live object.
@@ -41,11 +43,14 @@ impl Thread {
     pub unsafe fn try_thin_enter(&self, object: Ref) -> bool {
         // SAFETY: the caller's promise.
         let header = unsafe { object.header() };
-        let free = header.load(Ordering::Relaxed) & !LOCK_MASK | FREE;
-        let locked = self.locks.has_room()
-            && header.compare_exchange(free, free | THIN, Ordering::Acquire, Ordering::Relaxed).is_ok();
+        let word = header.load(Ordering::Relaxed);
+        let is_free = word & LOCK_MASK == FREE;
+        let take =
+            || header.compare_exchange(word, word | THIN, Ordering::Acquire, Ordering::Relaxed).is_ok();
+        let locked =
+            self.locks.has_room() && if is_free { take() } else { self.locks.newest().object == object };
         if locked {
-            self.locks.push(LockEntry::first(object));
+            self.locks.push(if is_free { LockEntry::first(object) } else { LockEntry::nested(object) });
         }
         locked
     }
@@ -59,11 +64,14 @@ impl Thread {
     pub unsafe fn try_thin_exit(&self, object: Ref) -> bool {
         // SAFETY: the caller's promise.
         let header = unsafe { object.header() };
-        let free = header.load(Ordering::Relaxed) & !LOCK_MASK | FREE;
+        let word = header.load(Ordering::Relaxed);
         let newest = self.locks.newest();
         let released = newest == LockEntry::nested(object)
             || newest == LockEntry::first(object)
-                && header.compare_exchange(free | THIN, free, Ordering::Release, Ordering::Relaxed).is_ok();
+                && word & LOCK_MASK == THIN
+                && header
+                    .compare_exchange(word, word & !LOCK_MASK | FREE, Ordering::Release, Ordering::Relaxed)
+                    .is_ok();
         if released {
             self.locks.pop();
         }
@@ -80,6 +88,7 @@ impl Thread {
     }
 
     /// Locks the object unless another thread goes on holding it. Never a safepoint.
+    #[inline]
     pub fn try_monitor_enter(&self, object: Obj) -> bool {
         self.locks.make_room();
         let inflated = self.vm().monitors.of(object);
@@ -87,11 +96,15 @@ impl Thread {
             self.locks.push(LockEntry::first(object.raw()));
             return true;
         }
+        self.try_enter_held(object, inflated.is_some())
+    }
+
+    fn try_enter_held(&self, object: Obj, is_inflated: bool) -> bool {
         if header_of(object).load(Ordering::Relaxed) & LOCK_MASK != FREE && self.holds_lock(object) {
             self.locks.push(LockEntry::nested(object.raw()));
             return true;
         }
-        inflated.is_none()
+        !is_inflated
             && (0..THIN_SPINS).any(|_| {
                 // SAFETY: the handle keeps the object alive.
                 unsafe { self.try_thin_enter(object.raw()) || (std::hint::spin_loop(), false).1 }
@@ -106,7 +119,19 @@ impl Thread {
         }
     }
 
+    #[inline]
     pub fn monitor_exit(&self, object: Obj) -> JResult<()> {
+        match self.vm().monitors.of(object) {
+            Some(monitor) if self.locks.newest() == LockEntry::first(object.raw()) => {
+                self.locks.pop();
+                monitor.release();
+                Ok(())
+            }
+            _ => self.exit_in_any_order(object),
+        }
+    }
+
+    fn exit_in_any_order(&self, object: Obj) -> JResult<()> {
         if self.locks.remove(object.raw()).ok_or_else(|| self.throw_not_owner())?.is_nested() {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Reading and writing arrays. A wrong type or index here is a fault of the VM, and panics.
 
 use rjvm_classfile::BasicType;
+use rjvm_gc::barrier;
 use rjvm_gc::header::ARRAY_DATA_OFFSET;
 
 use super::size_of_type;
@@ -52,12 +53,16 @@ impl Obj {
         unsafe { self.store_value(self.element_offset(index), self.class().basic_type, value) }
     }
 
+    #[inline]
     pub fn element(self, thread: &Thread, index: usize) -> Option<Obj> {
         self.value_at(thread, index).object()
     }
 
+    #[inline]
     pub fn set_element(self, index: usize, element: Option<Obj>) {
-        self.set_value_at(index, element.into());
+        assert!(self.class().basic_type == BasicType::Reference);
+        // SAFETY: the array holds references, and `element_offset` checks the index.
+        unsafe { barrier::store(self.raw().field(self.element_offset(index)), Obj::raw_or_null(element)) }
     }
 
     #[inline]

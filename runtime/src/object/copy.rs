@@ -78,11 +78,19 @@ impl Thread {
             let elements = from.raw().field::<Ref>(ARRAY_DATA_OFFSET).add(from_index);
             let places = to.raw().field::<Ref>(ARRAY_DATA_OFFSET).add(to_index);
             // Each element is read once, so a racing store cannot slip past the check.
-            let fits = |element: &Ref| {
-                element.is_null() || Class::with_index(element.class_index()).is_subtype_of(target)
-            };
-            let checked = (0..length).map(|index| elements.add(index).read_volatile()).take_while(fits);
-            checked.enumerate().map(|(index, element)| barrier::store(places.add(index), element)).count()
+            let (mut copied, mut last_fitting) = (0, target.index);
+            while copied < length {
+                let element = elements.add(copied).read_volatile();
+                if !element.is_null() && element.class_index() != last_fitting {
+                    last_fitting = element.class_index();
+                    if !Class::with_index(last_fitting).is_subtype_of(target) {
+                        break;
+                    }
+                }
+                barrier::store(places.add(copied), element);
+                copied += 1;
+            }
+            copied
         };
         if copied == length {
             return Ok(());

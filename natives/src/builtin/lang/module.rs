@@ -97,16 +97,19 @@ fn export(thread: &Thread, from: Obj, name: Obj, action: impl FnOnce(&Package)) 
     })
 }
 
+/// Where the bootstrap loader has found classes of a package. Generated ones, such as proxies, have none.
+fn location_of(package: &Package) -> Option<Symbol> {
+    package.module().location().or(package.source()).filter(|_| package.has_classes())
+}
+
 fn system_package_names(thread: &Thread) -> JResult<Obj> {
     let mut packages = thread.vm().boot_loader().all_packages();
-    packages.retain(|package| package.has_classes() && !package.name.is_empty());
+    packages.retain(|package| location_of(package).is_some() && !package.name.is_empty());
     let string = thread.known_class(KnownClass::String)?;
     thread.collect_array(string, packages, |package| thread.new_string_mutf8(&package.name))
 }
 
 fn system_package_location(thread: &Thread, name: Obj) -> JResult<Option<Obj>> {
     let package = Symbol::existing(name.to_mutf8()).and_then(|name| thread.vm().boot_loader().package(name));
-    let location =
-        package.filter(|it| it.has_classes()).and_then(|it| it.module().location().or(it.source()));
-    location.map(|location| thread.new_string_mutf8(&location)).transpose()
+    package.and_then(location_of).map(|location| thread.new_string_mutf8(&location)).transpose()
 }

@@ -28,6 +28,8 @@ pub struct ClassFile<'a> {
     /// With `bytes`, the argument of [`ConstantPool::new`].
     pub pool_offsets: Vec<u32>,
     pub bytes: &'a [u8],
+    /// All that follows the constant pool.
+    pub body: &'a [u8],
 }
 
 /// A field or method.
@@ -44,13 +46,30 @@ impl<'a> ClassFile<'a> {
     /// checked to name an entry of the right kind. A class that is not trusted also needs
     /// [`check_version`](Self::check_version) and [`check_format`](Self::check_format).
     pub fn parse(bytes: &'a [u8]) -> Result<Self, FormatError> {
-        let (input, (minor_version, major_version)) = header(bytes)?;
-        let (input, pool_offsets) = pool_offsets(bytes, input)?;
-        let pool = ConstantPool::new(bytes, &pool_offsets);
-        check_pool_indices(pool)?;
+        let (input, version) = header(bytes)?;
+        let (body, pool_offsets) = pool_offsets(bytes, input)?;
+        check_pool_indices(ConstantPool::new(bytes, &pool_offsets))?;
+        Self::parse_body(version, bytes, pool_offsets, body)
+    }
 
+    /// Parses a class again, from the minor and major version, the pool and the `body` that were kept.
+    pub fn reassemble(
+        version: (u16, u16),
+        pool: ConstantPool<'a>,
+        body: &'a [u8],
+    ) -> Result<Self, FormatError> {
+        Self::parse_body(version, pool.bytes, pool.offsets.to_vec(), body)
+    }
+
+    fn parse_body(
+        (minor_version, major_version): (u16, u16),
+        bytes: &'a [u8],
+        pool_offsets: Vec<u32>,
+        body: &'a [u8],
+    ) -> Result<Self, FormatError> {
+        let pool = ConstantPool::new(bytes, &pool_offsets);
         let (input, (access, this_class, super_class, interfaces)) =
-            (u2, u2, u2, |input| table(input, 2)).parse(input)?;
+            (u2, u2, u2, |input| table(input, 2)).parse(body)?;
         let is_class = |index| pool.has_tag(index, tag::CLASS);
         require!(is_class(this_class), "Invalid this class index {this_class} in constant pool");
         require!(super_class == 0 || is_class(super_class), "Invalid superclass index {super_class}");
@@ -77,7 +96,20 @@ impl<'a> ClassFile<'a> {
             attributes,
             pool_offsets,
             bytes,
+            body,
         })
+    }
+
+    /// The index and the bytes of each entry in the pool of a class from [`parse`](Self::parse), last first.
+    pub fn pool_entries(&self) -> impl Iterator<Item = (usize, &'a [u8])> {
+        let mut before = &self.bytes[..self.bytes.len() - self.body.len()];
+        self.pool_offsets.iter().enumerate().rev().filter(|(_, offset)| **offset != 0).map(
+            move |(index, offset)| {
+                let entry;
+                (before, entry) = before.split_at(*offset as usize);
+                (index, entry)
+            },
+        )
     }
 
     #[inline]

@@ -65,12 +65,13 @@ pub struct MemberRef<'a> {
 /// A view of a constant pool.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ConstantPool<'a> {
-    bytes: &'a [u8],
-    offsets: &'a [u32],
+    pub(crate) bytes: &'a [u8],
+    pub(crate) offsets: &'a [u32],
 }
 
 impl<'a> ConstantPool<'a> {
-    /// `offsets` holds the position in `bytes` of each entry's tag, and 0 for an unusable index.
+    /// `offsets` holds the position in `bytes` of each entry's tag, and for an unusable index one where
+    /// no tag stands.
     #[inline]
     pub const fn new(bytes: &'a [u8], offsets: &'a [u32]) -> Self {
         Self { bytes, offsets }
@@ -174,9 +175,17 @@ impl<'a> ConstantPool<'a> {
     /// The name and descriptor of a member reference, dynamic constant or dynamic call site.
     #[inline]
     pub fn signature(self, index: u16) -> Option<(&'a [u8], &'a [u8])> {
+        let [name, descriptor] = self.signature_indices(index)?;
+        Some((self.utf8(name)?, self.utf8(descriptor)?))
+    }
+
+    /// The indices of the two texts of [`signature`](Self::signature).
+    #[inline]
+    pub fn signature_indices(self, index: u16) -> Option<[u16; 2]> {
         match self.entry(index)? {
             (tag::FIELD..=tag::INTERFACE_METHOD | tag::DYNAMIC | tag::INVOKE_DYNAMIC, body) => {
-                self.name_and_type(u16_at(body, 2)?)
+                let pair = self.body(u16_at(body, 2)?, tag::NAME_AND_TYPE)?;
+                Some([u16_at(pair, 0)?, u16_at(pair, 2)?])
             }
             _ => None,
         }

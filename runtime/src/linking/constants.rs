@@ -2,6 +2,7 @@
 //!
 //! An entry is zero until it is resolved. Then it holds the address of a class, field or method, or
 //! a root cell. With its lowest bit set, it is the cell of the `LinkageError` that it always gives.
+//! A text entry holds its symbol.
 
 use std::sync::atomic::Ordering;
 
@@ -10,7 +11,7 @@ use rjvm_gc::{CellKind, Ref, RootCell};
 
 use crate::exception::names;
 use crate::metadata::at_address;
-use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Symbol, Thread, Thrown, Value, fields};
+use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Thread, Thrown, Value, fields};
 
 const FAILED: u32 = 1;
 
@@ -107,9 +108,9 @@ impl Thread {
     }
 
     pub fn resolve_class(&self, class: &'static Class, index: u16) -> JResult<&'static Class> {
-        let name = class.pool.class_name(index).ok_or_else(|| self.throw_bad_entry(class, index))?;
+        let name = class.class_symbol(index).ok_or_else(|| self.throw_bad_entry(class, index))?;
         let entry = self.resolve_once(class, index, || {
-            let target = self.load_class(class.loader, Symbol::new(name))?;
+            let target = self.load_class(class.loader, name)?;
             self.check_class_access(class, target)?;
             Ok(target.address())
         })?;

@@ -81,8 +81,8 @@ impl Thread {
         let member = self.member_entry(class, index, |kind| kind == MemberKind::Field)?;
         let entry = self.resolve_once(class, index, || {
             let named = self.resolve_class(class, member.class)?;
-            self.link_field(named, Symbol::new(member.name), Symbol::new(member.descriptor), Some(class))
-                .map(address_of)
+            let [name, descriptor] = class.member_symbols(index);
+            self.link_field(named, name, descriptor, Some(class)).map(address_of)
         })?;
         // SAFETY: an entry of this kind resolves to a field.
         let field: &Field = unsafe { at_address(entry) };
@@ -155,8 +155,8 @@ impl Thread {
                 Invoke::Static | Invoke::Special => self.check_reference_tag(named, member)?,
                 Invoke::Virtual | Invoke::Interface => self.check_reference_kind(named, member)?,
             }
-            self.link_method(named, Symbol::new(member.name), Symbol::new(member.descriptor), Some(class))
-                .map(address_of)
+            let [name, descriptor] = class.member_symbols(index);
+            self.link_method(named, name, descriptor, Some(class)).map(address_of)
         })?;
         // SAFETY: an entry of this kind resolves to a method.
         self.plan_call(named, unsafe { at_address(entry) }, invoke, Some(class))

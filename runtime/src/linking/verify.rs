@@ -59,7 +59,8 @@ impl Hierarchy for View<'_> {
 impl Thread {
     pub(super) fn verify(&self, class: &'static Class) -> JResult<()> {
         log::trace!("verifying {class}");
-        let file = ClassFile::parse(class.bytes).expect("the class was made from these bytes");
+        let file = ClassFile::reassemble((class.minor_version, class.major_version), class.pool, class.body)
+            .expect("the class was made from these bytes");
         verifier::verify(&file, &mut View { thread: self, class }).map_err(|error| match error {
             VerifyError::Verify(message) if !self.vm().has(Change::VerifierSpelling) => {
                 self.throw_new(names::VERIFY_ERROR, message.replace("find uninitialized", "find unitialized"))

@@ -9,6 +9,7 @@ use rjvm_classfile::{
 };
 use rjvm_gc::Shape;
 
+use super::contents::Contents;
 use super::{Hidden, Loader, Package, layout};
 use crate::execution::MethodState;
 use crate::linking::build_vtable;
@@ -84,7 +85,7 @@ impl Lineage<'_> {
             major_version: 0,
             minor_version: 0,
             this_class: 0,
-            bytes: &[],
+            body: &[],
             pool: ConstantPool::new(&[], &[]),
             resolved: &[],
             call_sites: Mutex::default(),
@@ -120,22 +121,18 @@ impl Lineage<'_> {
 /// The class file's copy in the arena, and what members need to know of their class.
 struct Source<'a> {
     file: &'a ClassFile<'a>,
-    bytes: &'static [u8],
+    contents: Contents,
     class: u32,
     is_trusted: bool,
 }
 
 impl Source<'_> {
     fn symbol(&self, index: u16) -> Symbol {
-        Symbol::new(self.file.pool().utf8(index).unwrap_or_default())
+        self.contents.symbol(index)
     }
 
     fn copy_of(&self, attributes: Attributes) -> Attributes<'static> {
-        let start = (attributes.bytes().as_ptr() as usize).wrapping_sub(self.file.bytes.as_ptr() as usize);
-        self.bytes
-            .get(start..)
-            .map(|rest| Attributes::new(&rest[..attributes.bytes().len()]))
-            .unwrap_or_default()
+        self.contents.attributes(self.file, attributes)
     }
 
     /// The descriptors of a member's annotations, if the JDK's internal ones count in this class.
@@ -286,14 +283,8 @@ impl Thread {
         };
         let known = KnownClass::named(&name).filter(|_| loader.is_bootstrap() && hidden.is_none());
 
-        let bytes =
-            super::within_class_image(file.bytes.as_ptr() as usize, file.bytes.len()).unwrap_or_else(|| {
-                let copy = arena.alloc_cold_bytes(file.bytes.len());
-                copy.copy_from_slice(file.bytes);
-                copy
-            });
         let is_trusted = loader.is_trusted || hidden.is_some_and(|hidden| hidden.trusted);
-        let mut source = Source { file, bytes, class: 0, is_trusted };
+        let mut source = Source { file, contents: Contents::keep(file, arena), class: 0, is_trusted };
         let mut traits = MethodTraits::empty();
         traits.set(MethodTraits::HIDDEN, hidden.is_some());
         traits.set(
@@ -325,14 +316,12 @@ impl Thread {
         class.is_hidden = hidden.is_some();
         class.is_trusted = is_trusted;
         class.provenance.origin = origin;
+        class.provenance.digest = rjvm_cache::digest(file.bytes) as u64;
         class.needs_verification =
             checked && !super_class.is_some_and(|parent| parent.is_a(KnownClass::MagicAccessorImpl));
         (class.major_version, class.minor_version, class.this_class) =
             (file.major_version, file.minor_version, file.this_class);
-        class.bytes = source.bytes;
-        class.pool =
-            ConstantPool::new(source.bytes, arena.alloc_cold_slice(file.pool_offsets.iter().copied()));
-        class.resolved = arena.alloc_slice((0..class.pool.len()).map(|_| AtomicU32::new(0)));
+        Contents { pool: class.pool, body: class.body, resolved: class.resolved } = source.contents;
         class.attributes = source.copy_of(file.attributes);
         class.has_finalizer = has_finalizer(class, methods);
         (class.fields, class.methods, class.method_order) = (fields, methods, method_order);

@@ -5,6 +5,7 @@ mod bootstrap;
 mod build;
 mod class_image;
 mod constraints;
+mod contents;
 mod define;
 mod layout;
 mod loader;

@@ -37,6 +37,8 @@ pub(crate) enum Origin {
 #[derive(Default)]
 pub(crate) struct Provenance {
     pub origin: Origin,
+    /// Of the class file.
+    pub digest: u64,
     verdict: AtomicU8,
     /// Zero until it is first needed.
     fingerprint: AtomicU64,
@@ -70,7 +72,8 @@ impl Class {
         if known != 0 {
             return known;
         }
-        let own = rjvm_cache::digest(if self.bytes.is_empty() { &self.name } else { self.bytes }) as u64;
+        let own =
+            if self.body.is_empty() { rjvm_cache::digest(&self.name) as u64 } else { self.provenance.digest };
         let host = if let Origin::SpunFor(host) = self.provenance.origin { Some(host) } else { None };
         let related =
             self.super_class.iter().chain(self.direct_interfaces).chain(&self.component).chain(&host);
@@ -120,7 +123,7 @@ impl Vm {
         std::iter::once(String::new()).chain(versioned).any(|folder| {
             source
                 .find(format!("{folder}{name}.class").as_bytes())
-                .is_some_and(|found| found.bytes == class.bytes)
+                .is_some_and(|found| rjvm_cache::digest(&found.bytes) as u64 == class.provenance.digest)
         })
     }
 }

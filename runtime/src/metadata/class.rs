@@ -86,8 +86,8 @@ pub struct Class {
     pub minor_version: u16,
     pub this_class: u16,
 
-    /// The class file.
-    pub bytes: &'static [u8],
+    /// The class file after its constant pool.
+    pub(crate) body: &'static [u8],
     pub pool: ConstantPool<'static>,
     /// The run-time constant pool: what each entry has resolved to.
     pub(crate) resolved: &'static [AtomicU32],

@@ -37,6 +37,15 @@ impl Table {
         self.frozen.find(hash, &mut matches).or_else(|| self.live.find(hash, &mut matches))
     }
 
+    /// Starts to load what a search will read first, so that the cache misses of many searches overlap.
+    #[inline]
+    pub fn prefetch(&self, hash: u32) {
+        for Layer { entries, .. } in [&self.frozen, &self.live] {
+            let first = entries.get(hash as usize & entries.len().wrapping_sub(1));
+            std::hint::black_box(first.map(|entry| entry.value));
+        }
+    }
+
     pub fn insert(&mut self, hash: u32, value: u32) {
         if (self.live.count + 1) * 4 > self.live.entries.len() * 3 {
             self.live.rebuild(self.live.count + 1);

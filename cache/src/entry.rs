@@ -148,9 +148,10 @@ impl Folder {
 /// There is no `fsync`: what a power cut leaves behind fails its checksum.
 fn write_parts(file: File, key: Key, parts: &[&[u8]]) -> io::Result<()> {
     let (mut output, mut hasher) = (BufWriter::new(file), hasher(key));
-    for part in parts {
-        hasher.write(part);
-        output.write_all(part)?;
+    // The kernel caches a file in units as large as its writes, and a fault makes a whole unit resident.
+    for piece in parts.iter().flat_map(|part| part.chunks(PIECE_SIZE)) {
+        hasher.write(piece);
+        output.write_all(piece)?;
     }
     output.write_all(&hasher.finish_128().to_le_bytes())?;
     output.flush()

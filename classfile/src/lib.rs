@@ -19,6 +19,7 @@ mod parser;
 mod pool;
 mod read;
 pub mod verifier;
+mod writer;
 
 pub use access::Access;
 pub use attributes::Attributes;
@@ -30,3 +31,4 @@ pub use format::Rules;
 pub use null_message::NullSite;
 pub use parser::{ClassFile, Member};
 pub use pool::{Constant, ConstantPool, MemberKind, MemberRef};
+pub use writer::ClassWriter;

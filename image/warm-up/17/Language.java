@@ -3,7 +3,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.*;
 
-/** Concatenation, lambdas, records and enums. Each shape of call site has method-handle code of its own. */
+/** Concatenation, lambdas, records and enums. */
 class Language {
     record Pair(String name, int count) {}
     record Point(int x, int y) {}
@@ -11,11 +11,9 @@ class Language {
     record Single(Object value) {}
     enum Colour { RED, GREEN }
 
-    int field;
-
     static void run() throws Exception {
         concatenate("s", new Object(), 1, 2L, 3.5, 'c', true, 4.5f);
-        new Language().lambdas("s", 1, 2L, 3.5, new int[1]);
+        lambdas("s", 1);
         for (Object value : List.of(new Pair("a", 1), new Point(1, 2), new Mixed(1, 2, true, 'c', List.of()), new Single(""))) {
             WarmUp.use(value.toString(), value.hashCode(), value.equals(value));
         }
@@ -29,25 +27,10 @@ class Language {
     }
 
     static void concatenate(String s, Object o, int i, long l, double d, char c, boolean b, float f) {
-        WarmUp.use("a" + s, s + "a", s + s, "a" + s + "b", "a" + o, "a" + i, i + "a", "a" + i + "b", s + i, "a" + l);
-        WarmUp.use("a" + d, "a" + c, "a" + b, "a" + f, s + c, "a" + l + "b", "a" + d + "b");
-        WarmUp.use(s + " " + s, s + " " + i, i + " " + s, i + " " + i, s + " " + l, s + " " + d, s + " " + b);
-        WarmUp.use("a" + s + " " + s, "a" + s + " " + i, "a" + i + " " + s, "a" + i + " " + i, "a" + i + " " + l + "b");
-        WarmUp.use(l + " " + l, d + " " + d, c + " " + i, i + " " + d, i + " " + b, l + " " + s, b + " " + b);
-        WarmUp.use(s + " " + s + " " + s, i + " " + i + " " + i, s + " " + i + " " + s, s + " " + s + " " + i);
-        WarmUp.use(s + " " + i + " " + i, i + " " + s + " " + s, s + " " + s + " " + s + " " + s);
+        WarmUp.use("a" + s + o + i + l + d + c + b + f, s + "\u2026");
     }
 
-    void lambdas(String s, int i, long l, double d, int[] array) throws Exception {
-        Runnable[] actions = {
-            () -> {}, () -> field++, () -> s.length(), () -> Math.abs(i), () -> Math.abs(l), () -> Math.abs(d),
-            () -> s.indexOf(i), () -> array[0] = i, () -> field = i, () -> field = s.length(),
-            () -> field = s.length() + array[0], () -> Math.max(i, i + array[0] + s.length()),
-            () -> WarmUp.use(s, array, this, actions()), () -> Math.max(l, s.length()),
-        };
-        for (Runnable action : actions) {
-            action.run();
-        }
+    static void lambdas(String s, int i) throws Exception {
         Supplier<StringBuilder> made = StringBuilder::new;
         Function<String, Integer> length = String::length;
         BiFunction<Integer, Integer, Integer> sum = Integer::sum;
@@ -66,9 +49,5 @@ class Language {
         WarmUp.use(made.get(), length.andThen(Function.identity()).apply(s), sum.apply(i, i), joined.apply(s, s));
         WarmUp.use(same.apply(s), empty.negate().and(empty).or(empty).test(s), product.applyAsInt(i, i), ints.apply(i));
         WarmUp.use(widened.applyAsDouble(i), bound.call(), order.compare(s, s));
-    }
-
-    private Object actions() {
-        return this;
     }
 }

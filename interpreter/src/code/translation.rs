@@ -66,7 +66,10 @@ impl Translation {
             + size_of_val(&*code.words)
             + size_of_val(&*code.landings)
             + size_of_val(&*code.bcis);
-        let start = arena.alloc_raw(Layout::from_size_align(size, WORD).expect("a method is small"));
+        let start = arena.alloc_code(
+            Layout::from_size_align(size, WORD).expect("a method is small"),
+            method.name.is("<clinit>"),
+        );
         // SAFETY: the allocation has room for the four parts, which come in order of alignment.
         unsafe {
             let words = append(start, &[header]);

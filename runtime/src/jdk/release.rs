@@ -13,6 +13,8 @@ pub enum Change {
     DetailedMemberMessages,
     /// The old verifier spells "uninitialized" correctly.
     VerifierSpelling,
+    /// The name of a lambda's class no longer has a serial number.
+    UnnumberedLambdas,
     /// The main thread's id is 3, not 1.
     ReservedThreadIds,
     /// A `MemberName` tells whether its method is hidden.
@@ -27,7 +29,10 @@ impl Change {
     /// The first supported release that has it.
     fn since(self) -> u32 {
         match self {
-            Self::BootstrapWithoutIndex | Self::DetailedMemberMessages | Self::VerifierSpelling => 21,
+            Self::UnnumberedLambdas
+            | Self::BootstrapWithoutIndex
+            | Self::DetailedMemberMessages
+            | Self::VerifierSpelling => 21,
             Self::ReservedThreadIds
             | Self::HiddenMemberFlag
             | Self::SealedReasons

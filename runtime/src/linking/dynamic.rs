@@ -61,22 +61,30 @@ impl Thread {
             return Err(self.throw_bad_entry(class, index));
         };
         let (name, descriptor) = class.pool.name_and_type(name_and_type).unwrap_or_default();
-        self.link_site_once(class, site_key(method.index, bci), |appendix| {
-            self.bootstrap_call_site(
-                &self.resolve_bootstrap(class, index, bootstrap, name, descriptor)?,
-                appendix,
-            )
+        self.link_site_once(class, site_key(method.index, bci), || {
+            match self.spin_call_site(class, bootstrap, name, descriptor)? {
+                Some(site) => Ok(site),
+                None => self.link_site(class, |appendix| {
+                    self.bootstrap_call_site(
+                        &self.resolve_bootstrap(class, index, bootstrap, name, descriptor)?,
+                        appendix,
+                    )
+                }),
+            }
         })
     }
 
     /// Links a call whose dispatch is [`super::Dispatch::Handle`].
     pub fn link_handle_site(&self, class: &'static Class, index: u16) -> JResult<Site> {
         let member = class.pool.member(index).ok_or_else(|| self.throw_bad_entry(class, index))?;
-        self.link_site_once(class, site_key(SHARED_SITE, index.into()), |appendix| {
+        self.link_site_once(class, site_key(SHARED_SITE, index.into()), || {
             let holder =
                 class.resolved_method(index).ok_or_else(|| self.throw_bad_entry(class, index))?.class();
             let type_object = self.resolve_method_type(class, member.descriptor)?;
-            self.link_polymorphic(class, holder, self.intern_mutf8(member.name)?, type_object, appendix)
+            let name = self.intern_mutf8(member.name)?;
+            self.link_site(class, |appendix| {
+                self.link_polymorphic(class, holder, name, type_object, appendix)
+            })
         })
     }
 
@@ -84,15 +92,13 @@ impl Thread {
         &self,
         class: &'static Class,
         key: u32,
-        link: impl FnOnce(Obj) -> JResult<Obj>,
+        link: impl FnOnce() -> JResult<Site>,
     ) -> JResult<Site> {
         let known = find_outcome(&lock(&class.call_sites), key);
         let linked = match known {
             Some(linked) => linked,
             None => {
-                let own = self.scope(|| {
-                    self.link_site(class, link).map(Ok).or_else(|_| self.remember_failure(class).map(Err))
-                })?;
+                let own = self.scope(|| link().map(Ok).or_else(|_| self.remember_failure(class).map(Err)))?;
                 let mut sites = lock(&class.call_sites);
                 let Some(winner) = find_outcome(&sites, key) else {
                     sites.insert(hash_of(key), address_of(class.arena.alloc(Outcome { key, linked: own })));

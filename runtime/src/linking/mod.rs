@@ -7,6 +7,7 @@ mod dynamic;
 mod initialize;
 mod resolve;
 mod select;
+mod spin;
 mod verify;
 
 pub use dynamic::Site;

@@ -21,6 +21,8 @@ pub struct Definition<'a> {
     pub protection_domain: Option<Obj>,
     pub class_data: Option<Obj>,
     pub hidden: Option<Hidden>,
+    /// The class for whose call site the VM itself wrote the bytes.
+    pub spun_for: Option<&'static Class>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +36,16 @@ pub struct Hidden {
 
 impl<'a> Definition<'a> {
     pub fn new(loader: &'static Loader, name: Option<Symbol>, bytes: &'a [u8]) -> Self {
-        Self { loader, name, bytes, source: None, protection_domain: None, class_data: None, hidden: None }
+        Self {
+            loader,
+            name,
+            bytes,
+            source: None,
+            protection_domain: None,
+            class_data: None,
+            hidden: None,
+            spun_for: None,
+        }
     }
 
     /// Whether the bytes are the JDK's own, which need no checking.
@@ -50,6 +61,7 @@ impl Thread {
     pub fn define_class(&self, definition: Definition) -> JResult<&'static Class> {
         let loader = definition.loader;
         let checked = match self.vm().options.verify {
+            _ if definition.spun_for.is_some() => false,
             Verify::None => false,
             Verify::Remote => !definition.is_from_jdk(),
             Verify::All => true,

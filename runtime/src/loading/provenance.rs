@@ -29,7 +29,7 @@ pub(crate) enum Origin {
     Jdk,
     /// Its loader says that it read the class from this `file:` URL.
     Claimed(Symbol),
-    /// The JDK made it for a call site in this class.
+    /// The JDK or the VM made it for a call site in this class.
     SpunFor(&'static Class),
     Generated,
 }
@@ -47,6 +47,9 @@ pub(crate) struct Provenance {
 
 impl Origin {
     pub(super) fn of(thread: &Thread, definition: &Definition) -> Self {
+        if let Some(host) = definition.spun_for {
+            return Origin::SpunFor(host);
+        }
         let source = definition.source.unwrap_or_default();
         match definition.hidden {
             Some(_) if definition.loader.is_bootstrap() => Origin::Jdk,

@@ -34,6 +34,7 @@ pub struct MethodArea {
     /// The threads that Java started while the boot image was built.
     pub(crate) held_threads: List<RootCell>,
     pub(crate) reset_fields: List<&'static Field>,
+    pub(crate) lambdas_spun: AtomicU32,
     pub(crate) next_module_id: AtomicU32,
     pub(crate) next_native_id: AtomicU32,
     /// From JDK 21, Java increments this through its address.
@@ -65,6 +66,7 @@ impl MethodArea {
             spare_errors: Default::default(),
             held_threads: List::default(),
             reset_fields: List::default(),
+            lambdas_spun: AtomicU32::new(0),
             next_module_id: AtomicU32::new(0),
             next_native_id: AtomicU32::new(0),
             next_thread_id: AtomicU64::new(0),

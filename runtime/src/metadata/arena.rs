@@ -16,6 +16,7 @@ const LARGEST_CHUNK: usize = 64 << 10;
 #[derive(Clone, Copy)]
 enum Use {
     Structure,
+    Code,
     WrittenOften,
     ReadRarely,
 }
@@ -36,7 +37,7 @@ struct Chunk {
 
 #[derive(Default)]
 struct Chunks {
-    bumps: [Bump; 3],
+    bumps: [Bump; 4],
     first: u32,
     used: usize,
     committed: usize,
@@ -102,6 +103,11 @@ impl Arena {
     /// Zeroed memory for a structure of variable size.
     pub fn alloc_raw(&self, layout: Layout) -> *mut u8 {
         self.reserve(layout, Use::Structure)
+    }
+
+    /// As [`Arena::alloc_raw`], for translated code, which then lies in the order of first calls.
+    pub fn alloc_code(&self, layout: Layout, runs_once: bool) -> *mut u8 {
+        self.reserve(layout, if runs_once { Use::ReadRarely } else { Use::Code })
     }
 
     /// As [`Arena::alloc_raw`], for counters, which every run writes and which start at zero in the boot image.

@@ -3,7 +3,7 @@
 use rjvm_classfile::BasicType;
 use rjvm_gc::header;
 
-use crate::{JResult, KnownClass, Obj, Thread, Value};
+use crate::{Class, JResult, KnownClass, Obj, Thread, Value};
 
 const WRAPPERS: [(BasicType, KnownClass); 8] = [
     (BasicType::Int, KnownClass::Integer),
@@ -19,13 +19,21 @@ const WRAPPERS: [(BasicType, KnownClass); 8] = [
 /// A wrapper's only field follows its header.
 const VALUE_OFFSET: usize = header::SIZE;
 
+pub fn wrapper_of(primitive: BasicType) -> Option<KnownClass> {
+    WRAPPERS.iter().find(|(wrapped, _)| *wrapped == primitive).map(|(_, wrapper)| *wrapper)
+}
+
+pub fn wrapped_by(class: &Class) -> Option<BasicType> {
+    WRAPPERS.iter().find(|(_, wrapper)| class.is(*wrapper)).map(|(primitive, _)| *primitive)
+}
+
 impl Thread {
     /// A primitive of that type in a new wrapper; a reference as it is; null for void.
     pub fn box_value(&self, basic_type: BasicType, value: Value) -> JResult<Option<Obj>> {
-        let Some((_, wrapper)) = WRAPPERS.iter().find(|(wrapped, _)| *wrapped == basic_type) else {
+        let Some(wrapper) = wrapper_of(basic_type) else {
             return Ok(value.object());
         };
-        let boxed = self.instantiate(self.known_class(*wrapper)?)?;
+        let boxed = self.instantiate(self.known_class(wrapper)?)?;
         // SAFETY: the wrapper's field has this type.
         unsafe { boxed.store_value(VALUE_OFFSET, basic_type, value) };
         Ok(Some(boxed))
@@ -33,7 +41,7 @@ impl Thread {
 
     /// The primitive inside `boxed`, if that is a wrapper.
     pub fn unbox(&self, boxed: Obj) -> Option<(BasicType, Value)> {
-        let (basic_type, _) = *WRAPPERS.iter().find(|(_, wrapper)| boxed.class().is(*wrapper))?;
+        let basic_type = wrapped_by(boxed.class())?;
         // SAFETY: the wrapper's field has this type.
         Some((basic_type, unsafe { self.load_value(boxed, VALUE_OFFSET, basic_type) }))
     }

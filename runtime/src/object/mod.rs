@@ -11,6 +11,7 @@ mod string;
 mod value;
 
 pub use allocate::MAX_ARRAY_LENGTH;
+pub use boxing::{wrapped_by, wrapper_of};
 pub use copy::try_copy_array;
 pub use handle::{HandleMark, Handles, Obj};
 pub use jni_locals::JniLocals;

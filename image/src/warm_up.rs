@@ -22,7 +22,7 @@ const FROM_JAR: i32 = 2;
 const INITIALIZED_ANEW: [&str; 5] = [
     "java/util/concurrent/ForkJoinPool",
     "java/time/zone/ZoneRulesProvider",
-    "jdk/internal/loader/LibraryPaths",
+    "jdk/internal/loader/NativeLibraries$LibraryPaths",
     "java/util/Arrays$LegacyMergeSort",
     "java/lang/Math$RandomNumberGeneratorHolder",
 ];

@@ -230,10 +230,18 @@ impl Moment {
 }
 
 impl Report {
+    pub fn json(&self) -> io::Result<String> {
+        Ok(serde_json::to_string_pretty(self)?)
+    }
+
+    pub fn page(&self) -> String {
+        page::page(self).into_string()
+    }
+
     /// Writes JSON if the name ends in `.json`, and else the page.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let text = if is_json { serde_json::to_string_pretty(self)? } else { page::page(self).into_string() };
+        let text = if is_json { self.json()? } else { self.page() };
         writeln!(std::fs::File::create(path)?, "{text}")
     }
 }

@@ -108,6 +108,15 @@ fn failures_cross_closures(vm: Vm) -> Result<()> {
     let apply = |text: &str| function.call::<i32>("apply", (text,));
     assert_eq!(apply("12")?, 12);
     assert_eq!(thrown(apply("x")), "java.lang.NumberFormatException: For input string: \"x\"");
+    let wrong = vm
+        .class("java.util.random.RandomGenerator")?
+        .implement()
+        .method("nextLong", |()| Ok("text"))
+        .build()?;
+    assert_eq!(
+        thrown(wrong.call::<i64>("nextLong", ())),
+        "java.lang.ClassCastException: expected long, found java.lang.String"
+    );
     assert_eq!(thrown(apply("error")), "java.lang.RuntimeException: refused");
     assert_eq!(thrown(apply("panic")), "java.lang.RuntimeException: Rust code panicked: on purpose");
     Ok(())

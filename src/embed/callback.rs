@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rjvm_classfile::{BasicType, descriptor};
-use rjvm_runtime::{self as runtime, JResult, Method, NativeBinding, Thread, Thrown, Value};
+use rjvm_runtime::{self as runtime, JResult, Method, NativeBinding, NativeFunction, Thread, Thrown, Value};
 
-use super::convert::{Typed, Values};
+use super::convert::MOST_ARGUMENTS;
 use super::session::enter;
 use super::{Class, Error, Result, ToJava};
 
@@ -17,19 +17,18 @@ pub type CallbackError = Box<dyn std::error::Error>;
 pub trait Parameters: Sized {
     #[doc(hidden)]
     const COUNT: usize;
+    /// # Safety
+    /// `slot` gives each parameter's type, and the current contents of a root of that type.
     #[doc(hidden)]
-    fn from_values(thread: &Thread, values: &[Typed]) -> JResult<Self>;
+    unsafe fn from_slots(thread: &Thread, slot: impl Fn(usize) -> (BasicType, u64)) -> JResult<Self>;
 }
 
-/// A closure with its types erased.
-pub type Body = Box<dyn Fn(&Thread, &[Typed]) -> JResult<Typed> + Send + Sync>;
+/// A closure with its types erased, waiting for its method.
+pub type Body = Box<dyn FnOnce(Signature) -> NativeBinding + Send + Sync>;
 
-struct Callback {
-    body: Body,
-    /// The types of the argument slots, with the receiver's.
-    slots: Vec<BasicType>,
-    /// How many leading arguments the closure is not given.
-    hidden: usize,
+pub struct Signature {
+    /// The type and the slot of each argument that the closure is given.
+    parameters: [(BasicType, u8); MOST_ARGUMENTS],
     result: &'static runtime::Class,
 }
 
@@ -73,29 +72,53 @@ impl Class {
 pub fn erase<P: Parameters, R: ToJava>(
     closure: impl Fn(P) -> std::result::Result<R, CallbackError> + Send + Sync + 'static,
 ) -> Body {
-    Box::new(move |thread, values| {
-        let parameters = P::from_values(thread, values)?;
-        // The host's values may hold handles, which enter the VM as they are dropped.
-        match thread.in_native(|| catch_unwind(AssertUnwindSafe(|| closure(parameters)))) {
-            Ok(Ok(result)) => {
-                let value = result.to_java(thread);
-                if std::mem::needs_drop::<R>() {
-                    thread.in_native(|| drop(result));
-                }
-                value
-            }
-            Ok(Err(error)) => Err(throw(thread, error)),
-            Err(panic) => {
-                let text = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref::<&str>().copied());
-                Err(throw(thread, format!("Rust code panicked: {}", text.unwrap_or("no message")).into()))
-            }
-        }
+    Box::new(move |signature| {
+        let function = native_function::<P, R, _>(&closure);
+        // Another thread may be inside it at any time, so it is never freed.
+        NativeBinding { function, data: Box::into_raw(Box::new((signature, closure))) as usize }
     })
 }
 
+/// The native function whose data is a signature and a closure of this type.
+fn native_function<P: Parameters, R: ToJava, F: Fn(P) -> std::result::Result<R, CallbackError>>(
+    _: &F,
+) -> NativeFunction {
+    |thread, method, data, slots| {
+        // SAFETY: `erase` leaked this pair.
+        let (signature, closure) = unsafe { &*(data as *const (Signature, F)) };
+        // SAFETY: the slots are roots, laid out as `bind` found for this method.
+        let parameters = unsafe {
+            P::from_slots(thread, |index| {
+                let (kind, slot) = signature.parameters[index];
+                (kind, slots.add(slot.into()).read())
+            })
+        };
+        let Ok(parameters) = parameters else { return 0 };
+        // The host's values may hold handles, which enter the VM as they are dropped.
+        let outcome = thread.in_native(|| catch_unwind(AssertUnwindSafe(|| closure(parameters))));
+        let result =
+            outcome.unwrap_or_else(|panic| Err(describe(panic))).map_err(|error| throw(thread, error));
+        let value = result.and_then(|result| {
+            let value = result.to_java(thread);
+            if std::mem::needs_drop::<R>() {
+                thread.in_native(|| drop(result));
+            }
+            match method.return_type {
+                BasicType::Void => value.map(|_| Value::Void),
+                _ => value?.convert(thread, signature.result),
+            }
+        });
+        value.map_or(0, Value::to_slot)
+    }
+}
+
+#[cold]
+fn describe(panic: Box<dyn std::any::Any + Send>) -> CallbackError {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    format!("Rust code panicked: {}", text.unwrap_or("no message")).into()
+}
+
+#[cold]
 fn throw(thread: &Thread, error: CallbackError) -> Thrown {
     let throwable = match error.downcast_ref() {
         Some(Error::Exception(exception)) => exception.object().local(thread).ok(),
@@ -111,30 +134,14 @@ fn throw(thread: &Thread, error: CallbackError) -> Thrown {
 /// `body` must take the method's arguments, less the first `hidden`.
 pub fn bind(thread: &Thread, method: &'static Method, body: Body, hidden: usize) -> JResult<()> {
     let receiver = (!method.is_static()).then_some(BasicType::Reference);
-    let slots = receiver.into_iter().chain(method.parameter_types()).collect();
+    let places = receiver
+        .into_iter()
+        .chain(method.parameter_types())
+        .scan(0, |next, kind| Some((kind, std::mem::replace(next, *next + kind.slots() as u8))));
+    let mut parameters = [(BasicType::Void, 0); MOST_ARGUMENTS];
+    parameters.iter_mut().zip(places.skip(hidden)).for_each(|(parameter, place)| *parameter = place);
     let result =
         thread.load_type(method.class().loader, descriptor::return_type(method.descriptor.bytes()))?;
-    // Another thread may be inside it at any time, so it is never freed.
-    let data = Box::into_raw(Box::new(Callback { body, slots, hidden, result })) as usize;
-    thread.set_native_binding(method, Some(NativeBinding { function: run, data }));
+    thread.set_native_binding(method, Some(body(Signature { parameters, result })));
     Ok(())
-}
-
-unsafe fn run(thread: &Thread, _: &'static Method, data: usize, mut slot: *mut u64) -> u64 {
-    // SAFETY: `bind` leaked this callback, and made it for this method.
-    let callback = unsafe { &*(data as *const Callback) };
-    let mut values = Values::new();
-    for &kind in &callback.slots {
-        // SAFETY: the slots are roots, laid out by the method's descriptor.
-        values.push(Typed(kind, unsafe { thread.value_of_slot(kind, slot.read()) }));
-        slot = slot.wrapping_add(kind.slots());
-    }
-    let result = (callback.body)(thread, &values[callback.hidden..]).and_then(|result| {
-        match callback.result.basic_type {
-            BasicType::Void => Ok(Value::Void),
-            same if same == result.0 && same != BasicType::Reference => Ok(result.1),
-            _ => result.convert(thread, callback.result),
-        }
-    });
-    result.map_or(0, Value::to_slot)
 }

@@ -2,7 +2,6 @@
 
 use rjvm_classfile::BasicType;
 use rjvm_runtime::{Class, JResult, KnownClass, Obj, Thread, Thrown, Value};
-use smallvec::{SmallVec, smallvec};
 
 use super::Object;
 
@@ -10,7 +9,24 @@ use super::Object;
 #[derive(Clone, Copy)]
 pub struct Typed(pub BasicType, pub Value);
 
-pub type Values = SmallVec<[Typed; 6]>;
+/// How many elements a tuple of arguments or parameters may have.
+pub const MOST_ARGUMENTS: usize = 8;
+
+/// Converts a slot of a frame. For the usual type, all tests of types fold into one.
+///
+/// # Safety
+/// The slot holds that type, and was read since the last safepoint.
+#[inline(always)]
+pub unsafe fn from_slot<R: FromJava>(thread: &Thread, kind: BasicType, slot: u64) -> JResult<R> {
+    // SAFETY: the caller's promise.
+    let typed = |kind| Typed(kind, unsafe { thread.value_of_slot(kind, slot) });
+    if kind == R::USUAL { R::from_java(thread, typed(R::USUAL)) } else { from_unusual(thread, typed(kind)) }
+}
+
+#[inline(never)]
+fn from_unusual<R: FromJava>(thread: &Thread, value: Typed) -> JResult<R> {
+    R::from_java(thread, value)
+}
 
 /// The conversions that Java allows in a call, from the most preferred.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,8 +61,14 @@ impl Typed {
     }
 
     /// Throws `ClassCastException` if there is no conversion.
-    #[inline]
+    #[inline(always)]
     pub fn convert(self, thread: &Thread, target: &Class) -> JResult<Value> {
+        let is_exact = target.is_primitive() && target.basic_type == self.0;
+        if is_exact { Ok(self.1) } else { self.convert_inexact(thread, target) }
+    }
+
+    #[inline(never)]
+    fn convert_inexact(self, thread: &Thread, target: &Class) -> JResult<Value> {
         self.conversion(thread, target)?
             .map(|(_, value)| value)
             .ok_or_else(|| self.mismatch(thread, &target.to_string()))
@@ -119,30 +141,37 @@ pub trait ToJava {
 /// ```
 pub trait FromJava: Sized {
     #[doc(hidden)]
+    const USUAL: BasicType = BasicType::Reference;
+    #[doc(hidden)]
     fn from_java(thread: &Thread, value: Typed) -> JResult<Self>;
 }
 
 /// The arguments of a call: a tuple of up to eight [`ToJava`] values, such as `()`, `(1,)` or `("a", 2.5)`.
 pub trait Arguments {
     #[doc(hidden)]
-    fn to_values(&self, thread: &Thread) -> JResult<Values>;
+    fn to_values(&self, thread: &Thread) -> JResult<impl AsMut<[Typed]>>;
 }
 
 macro_rules! tuples {
     ($(($($name:ident $index:tt)*))*) => {$(
         impl<$($name: ToJava),*> Arguments for ($($name,)*) {
-            #[inline]
-            fn to_values(&self, _thread: &Thread) -> JResult<Values> {
-                Ok(smallvec![$(self.$index.to_java(_thread)?),*])
+            #[inline(always)]
+            fn to_values(&self, _thread: &Thread) -> JResult<impl AsMut<[Typed]>> {
+                let values: [Typed; _] = [$(self.$index.to_java(_thread)?),*];
+                Ok(values)
             }
         }
 
         impl<$($name: FromJava),*> super::Parameters for ($($name,)*) {
             const COUNT: usize = <[usize]>::len(&[$($index),*]);
 
-            #[inline]
-            fn from_values(_thread: &Thread, _values: &[Typed]) -> JResult<Self> {
-                Ok(($($name::from_java(_thread, _values[$index])?,)*))
+            #[inline(always)]
+            unsafe fn from_slots(_thread: &Thread, _slot: impl Fn(usize) -> (BasicType, u64)) -> JResult<Self> {
+                Ok(($({
+                    let (kind, bits) = _slot($index);
+                    // SAFETY: the caller's promise.
+                    unsafe { from_slot::<$name>(_thread, kind, bits) }?
+                },)*))
             }
         }
     )*};
@@ -163,7 +192,9 @@ macro_rules! scalars {
         }
 
         impl FromJava for $rust {
-            #[inline]
+            const USUAL: BasicType = BasicType::$java;
+
+            #[inline(always)]
             fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
                 if value.0 == BasicType::$java {
                     return Ok($from_slot(value.1.to_slot()));
@@ -287,12 +318,16 @@ impl<T: FromJava> FromJava for Option<T> {
 }
 
 impl ToJava for () {
+    #[inline]
     fn to_java(&self, _: &Thread) -> JResult<Typed> {
         Ok(Typed(BasicType::Void, Value::Void))
     }
 }
 
 impl FromJava for () {
+    const USUAL: BasicType = BasicType::Void;
+
+    #[inline]
     fn from_java(_: &Thread, _: Typed) -> JResult<Self> {
         Ok(())
     }

@@ -55,9 +55,9 @@ impl Object {
     /// Calls an instance method.
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
-            let (receiver, arguments) = (self.local(thread)?, arguments.to_values(thread)?);
-            let target = Target::choose(thread, receiver.class(), name, false, &arguments)?;
-            R::from_java(thread, target.call(thread, Some(receiver), &arguments)?)
+            let (receiver, mut arguments) = (self.local(thread)?, arguments.to_values(thread)?);
+            let target = Target::choose(thread, receiver.class(), name, false, arguments.as_mut())?;
+            target.call(thread, Some(receiver), arguments.as_mut())
         })
     }
 
@@ -108,19 +108,19 @@ impl Class {
     /// Calls a static method.
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
-            let arguments = arguments.to_values(thread)?;
-            let target = Target::choose(thread, self.class, name, true, &arguments)?;
-            R::from_java(thread, target.call(thread, None, &arguments)?)
+            let mut arguments = arguments.to_values(thread)?;
+            let target = Target::choose(thread, self.class, name, true, arguments.as_mut())?;
+            target.call(thread, None, arguments.as_mut())
         })
     }
 
     /// Makes an instance, as `new` does.
     pub fn construct(&self, arguments: impl Arguments) -> Result<Object> {
         enter(|thread| {
-            let arguments = arguments.to_values(thread)?;
-            let constructor = Target::choose(thread, self.class, "<init>", false, &arguments)?;
+            let mut arguments = arguments.to_values(thread)?;
+            let constructor = Target::choose(thread, self.class, "<init>", false, arguments.as_mut())?;
             let object = thread.instantiate(self.class)?;
-            constructor.call(thread, Some(object), &arguments)?;
+            constructor.call::<()>(thread, Some(object), arguments.as_mut())?;
             Ok(Object::new(thread, object))
         })
     }
@@ -191,15 +191,14 @@ impl Method {
     #[inline]
     pub fn call<R: FromJava>(&self, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
-            let (method, arguments) = (self.target.method, arguments.to_values(thread)?);
-            let result = if method.is_static() {
-                self.target.call(thread, None, &arguments)?
-            } else {
-                let receiver = arguments.first().copied().unwrap_or(Typed::reference(None));
-                let receiver = thread.non_null(receiver.convert(thread, method.class())?.object())?;
-                self.target.call(thread, Some(receiver), &arguments[1..])?
-            };
-            R::from_java(thread, result)
+            let mut arguments = arguments.to_values(thread)?;
+            let (method, arguments) = (self.target.method, arguments.as_mut());
+            if method.is_static() {
+                return self.target.call(thread, None, arguments);
+            }
+            let receiver = arguments.first().copied().unwrap_or(Typed::reference(None));
+            let receiver = thread.non_null(receiver.convert(thread, method.class())?.object())?;
+            self.target.call(thread, Some(receiver), &mut arguments[1..])
         })
     }
 }

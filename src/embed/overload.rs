@@ -1,10 +1,10 @@
 //! Choosing a method for a call's arguments, and calling it with every type checked.
 
 use rjvm_classfile::{Access, descriptor};
-use rjvm_runtime::{Class, JResult, Method, Obj, Thread, Value};
-use smallvec::SmallVec;
+use rjvm_runtime::{Class, JResult, Method, Obj, Thread, Thrown, Value};
 
-use super::convert::{Conversion, Typed};
+use super::FromJava;
+use super::convert::{Conversion, MOST_ARGUMENTS, Typed, from_slot};
 
 /// A method whose parameters' classes have been loaded.
 #[derive(Clone, Debug)]
@@ -84,24 +84,39 @@ impl Target {
     }
 
     /// A receiver must be an instance of the method's class, and selects the method.
-    #[inline]
-    pub fn call(&self, thread: &Thread, receiver: Option<Obj>, arguments: &[Typed]) -> JResult<Typed> {
+    #[inline(always)]
+    pub fn call<R: FromJava>(
+        &self,
+        thread: &Thread,
+        receiver: Option<Obj>,
+        arguments: &mut [Typed],
+    ) -> JResult<R> {
         if arguments.len() != self.parameters.len() {
-            let message = format!("wrong number of arguments for {}", self.method.external_name());
-            return Err(thread.throw_new("java/lang/IllegalArgumentException", message));
+            return Err(self.wrong_count(thread));
         }
-        let mut values = SmallVec::<[Value; 8]>::new();
-        values.extend(receiver.filter(|_| self.method.is_constructor()).map(Value::from));
-        for (argument, parameter) in arguments.iter().zip(&self.parameters) {
-            values.push(argument.convert(thread, parameter)?);
-        }
-        let result = match receiver.filter(|_| !self.method.is_constructor()) {
-            Some(receiver) => thread.call_selected(self.method, receiver, &values)?,
-            None => {
-                thread.initialize(self.method.class())?;
-                thread.call(self.method, &values)?
-            }
+        let method = match receiver {
+            Some(_) if self.method.is_constructor() => self.method,
+            Some(receiver) => thread.select(receiver.class(), self.method)?,
+            None => thread.initialize(self.method.class()).map(|()| self.method)?,
         };
-        Ok(Typed(self.method.return_type, result))
+        for (argument, parameter) in arguments.iter_mut().zip(&self.parameters) {
+            argument.1 = argument.convert(thread, parameter)?;
+        }
+        // Boxing may collect, so references are read only now.
+        let mut slots = [0; 1 + 2 * MOST_ARGUMENTS];
+        slots[0] = Value::from(receiver).to_slot();
+        let mut count = usize::from(receiver.is_some());
+        for Typed(_, value) in arguments {
+            slots[count] = value.to_slot();
+            count += 1 + usize::from(matches!(value, Value::Long(_) | Value::Double(_)));
+        }
+        // SAFETY: each argument was converted to its parameter's type.
+        unsafe { from_slot(thread, method.return_type, thread.call_with_slots(method, &slots[..count])?) }
+    }
+
+    #[cold]
+    fn wrong_count(&self, thread: &Thread) -> Thrown {
+        let message = format!("wrong number of arguments for {}", self.method.external_name());
+        thread.throw_new("java/lang/IllegalArgumentException", message)
     }
 }

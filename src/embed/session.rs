@@ -51,7 +51,7 @@ unsafe fn unwind_instead_of_halting(
 }
 
 /// Runs `body` in the VM, in a scope of its own. A Java exception becomes an error.
-#[inline]
+#[inline(always)]
 pub fn enter<T>(body: impl FnOnce(&Thread) -> JResult<T>) -> Result<T> {
     check_running()?;
     let thread = Thread::attached().map_or_else(attach, Ok)?;

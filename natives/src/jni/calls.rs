@@ -128,13 +128,18 @@ fn call(
     receiver: Option<Obj>,
     mut list: impl ArgumentList,
 ) -> JResult<Value> {
-    let mut arguments = SmallVec::<[Value; 8]>::new();
+    let mut slots = SmallVec::<[u64; 12]>::new();
     if let Some(receiver) = receiver {
-        arguments.push(receiver.into());
+        slots.push(Value::from(receiver).to_slot());
     }
-    for parameter in method.parameter_types() {
-        // SAFETY: C passes what the method's descriptor asks for.
-        arguments.push(unsafe { value_from_c(thread, parameter, list.next(parameter)) });
+    // SAFETY: C passes what the method's descriptor asks for, and reading that reaches no safepoint.
+    unsafe {
+        for parameter in method.parameter_types() {
+            slots.push(value_from_c(thread, parameter, list.next(parameter)).to_slot());
+            if parameter.slots() == 2 {
+                slots.push(0);
+            }
+        }
+        thread.call_with_slots(method, &slots).map(|result| thread.value_of_slot(method.return_type, result))
     }
-    thread.call(method, &arguments)
 }

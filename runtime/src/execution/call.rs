@@ -80,7 +80,6 @@ impl Thread {
         receiver: Option<Obj>,
         arguments: &[Value],
     ) -> JResult<Value> {
-        self.check_native_stack()?;
         let mut slots = SmallVec::<[u64; 12]>::new();
         for argument in receiver.map(Value::from).iter().chain(arguments) {
             slots.push(argument.to_slot());
@@ -89,9 +88,20 @@ impl Thread {
             }
         }
         assert_eq!(slots.len(), method.argument_slots as usize, "the arguments do not fit {method:?}");
-        let result = self.vm().engine.call(self, method, &slots);
-        self.check_exception()?;
-        // SAFETY: the method returned this slot as its result type, and no safepoint came since.
-        Ok(unsafe { self.value_of_slot(method.return_type, result) })
+        // SAFETY: the values fit the descriptor, and no safepoint comes before the result has a handle.
+        unsafe {
+            self.call_with_slots(method, &slots).map(|result| self.value_of_slot(method.return_type, result))
+        }
+    }
+
+    /// As [`Thread::call`], with the arguments and the result as a frame holds them.
+    ///
+    /// # Safety
+    /// The slots fit the descriptor, and no safepoint has come since their references were read.
+    #[inline]
+    pub unsafe fn call_with_slots(&self, method: &'static Method, slots: &[u64]) -> JResult<u64> {
+        self.check_native_stack()?;
+        let result = self.vm().engine.call(self, method, slots);
+        self.check_exception().map(|()| result)
     }
 }

@@ -227,6 +227,8 @@ impl Thread {
             self.resolve_type(class, member.descriptor)?.mirror()
         } else {
             self.check_reference_kind(holder, member)?;
+            // A method that is gone is reported before the classes that went with it.
+            self.link_method(holder, Symbol::new(member.name), Symbol::new(member.descriptor), None)?;
             self.resolve_method_type(class, member.descriptor)?
         };
         self.link_handle_constant(class, kind, holder, self.intern_mutf8(member.name)?, type_object)

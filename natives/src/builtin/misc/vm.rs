@@ -75,7 +75,9 @@ fn nano_time_adjustment(_: &Thread, seconds: i64) -> i64 {
 
 pub(crate) fn runtime_arguments(thread: &Thread) -> JResult<Obj> {
     let (string, arguments) = (thread.known_class(KnownClass::String)?, &thread.vm().options.vm_arguments);
-    thread.collect_array(string, arguments, |argument| thread.new_string(&argument.to_string_lossy()))
+    thread.collect_array(string, arguments, |argument| {
+        crate::platform_string(thread, argument.as_encoded_bytes())
+    })
 }
 
 /// A counter lives on the heap, so that the boot image can hold it.

@@ -1,6 +1,8 @@
 # ONLY=<part of a name> narrows test-all, record and bench.
 RJVM = target/release/rjvm
-TEST = cargo test --locked --release --workspace
+# Tests unwind and a release aborts, so testing a release builds every crate twice. `make test` uses the
+# optimised build with assertions instead.
+TEST = cargo test --locked --workspace
 
 .PHONY: build run test test-all lint record bench dist docs warm-up setup jdks
 
@@ -15,11 +17,11 @@ run: build
 test: setup
 	$(TEST)
 
-# Every fixture in every mode on every JDK.
+# Every fixture in every mode on every JDK, then real tools, on the release build.
 test-all: jdks
 	scripts/setup tools
-	$(TEST) -- --include-ignored $(ONLY)
-	$(TEST) --test thorough -- $(ONLY)
+	$(TEST) --release -- --include-ignored $(ONLY)
+	$(TEST) --release --test thorough -- $(ONLY)
 
 lint:
 	scripts/setup shellcheck=shellcheck

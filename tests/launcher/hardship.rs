@@ -65,7 +65,7 @@ fn the_cache_folder_is_not_needed() {
 #[test]
 fn a_full_disk_is_an_exception() {
     assert_eq!(ends("run write /dev/full").1, "java.io.IOException: No space left on device\n");
-    assert_eq!(ends("ulimit -f 1; run write $(mktemp -p .)").1, "java.io.IOException: File too large\n");
+    assert_eq!(ends("ulimit -f 64; run write $(mktemp -p .)").1, "java.io.IOException: File too large\n");
 }
 
 #[test]
@@ -75,12 +75,10 @@ fn one_core_and_a_small_stack_will_do() {
 }
 
 #[test]
-fn too_little_address_space_is_explained() {
+fn a_limited_address_space_will_do_or_is_explained() {
+    assert_eq!(ends("ulimit -v 4000000; run work"), *WORKED);
     let (status, output, errors) = ends("ulimit -v 100000; run work");
-    assert!(
-        status == Some(1) && (output.clone() + &errors).contains("address space"),
-        "{status:?} {output}{errors}"
-    );
+    assert!(status == Some(1) && output.contains("Could not reserve"), "{status:?} {output}{errors}");
 }
 
 #[test]

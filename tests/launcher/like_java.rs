@@ -2,8 +2,8 @@
 
 use rjvm_classpath::Jdk;
 
+use crate::common::{outcome, programs};
 use crate::support::{self, RJVM};
-use crate::{outcome, programs, write};
 
 /// Leading words with `=` and no dash are environment variables.
 const RUNS: &str = r#"
@@ -83,13 +83,13 @@ JDK_JAVA_OPTIONS=Show
 
 fn assert_like_java(jdk: &Jdk) {
     let folder = programs(jdk);
-    write(
-        folder.path(),
-        "lines",
-        "# saved on Windows\r\n-cp \"absent:\\\r\n   out\"\r\n'-Dk=a\\tb' Show first\r\n",
-    );
-    write(folder.path(), "marked", "\u{FEFF}-ea\n");
-    write(folder.path(), "options", "-cp out");
+    for (name, contents) in [
+        ("lines", "# saved on Windows\r\n-cp \"absent:\\\r\n   out\"\r\n'-Dk=a\\tb' Show first\r\n"),
+        ("marked", "\u{FEFF}-ea\n"),
+        ("options", "-cp out"),
+    ] {
+        std::fs::write(folder.path().join(name), contents).unwrap();
+    }
     let mut differences = String::new();
     for line in RUNS.lines().chain(REFUSALS.lines()).filter(|line| !line.is_empty()) {
         let words = shlex::split(line).unwrap();
@@ -107,12 +107,6 @@ fn assert_like_java(jdk: &Jdk) {
 }
 
 #[test]
-fn on_the_newest_jdk() {
-    assert_like_java(&crate::newest_jdk());
-}
-
-#[test]
-#[ignore = "runs in `make test-all`"]
-fn on_the_older_jdks() {
-    support::jdks().iter().rev().skip(1).for_each(assert_like_java);
+fn on_each_jdk() {
+    crate::compared_jdks().iter().for_each(assert_like_java);
 }

@@ -15,6 +15,11 @@ use std::path::Path;
 
 use common::{Outcome, newest_jdk, outcome, output, programs};
 
+/// The thorough tests compare the others.
+fn compared_jdks() -> [rjvm_classpath::Jdk; 1] {
+    [newest_jdk()]
+}
+
 fn write(folder: &Path, name: &str, contents: &str) {
     fs::write(folder.join(name), contents).unwrap();
 }

@@ -2,6 +2,8 @@
 
 #[path = "../launcher/common.rs"]
 mod common;
+#[path = "../launcher/like_java.rs"]
+mod like_java;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -9,28 +11,37 @@ use std::path::Path;
 use std::process::Command;
 
 use common::{assert_installed, copy_of, newest_jdk, output};
+use rjvm_classpath::Jdk;
 use support::RJVM;
 
 const ON_RJVM: &str = "ran on rjvm 64-Bit Server VM";
 
+/// The launcher's own tests compare the newest.
+fn compared_jdks() -> Vec<Jdk> {
+    support::jdks().into_iter().rev().skip(1).collect()
+}
+
 /// Standard output of a line of Bash, run in a copy of the sample project with a made home as its Java.
-fn with_made_home(line: &str) -> String {
+fn with_made_home(jdk: &Jdk, line: &str) -> String {
     let folder = copy_of(&support::repository().join("tests/thorough/project"));
     let script =
         format!("\"$0\" --make-java-home home; export JAVA_HOME=$PWD/home PATH=$PWD/home/bin:$PATH; {line}");
-    output(support::command("bash", &newest_jdk()).args(["-ec", &script, RJVM]).current_dir(&folder))
+    output(support::command("bash", jdk).args(["-ec", &script, RJVM]).current_dir(&folder))
 }
 
 #[test]
 fn maven_builds_and_forks_its_tests() {
-    let log =
-        with_made_home("cp -rL /usr/share/maven-repo repo || :; mvn -B -o -Dmaven.repo.local=repo package");
+    let log = with_made_home(
+        &newest_jdk(),
+        "cp -rs /usr/share/maven-repo repo; mvn -B -o -Dmaven.repo.local=repo package",
+    );
     assert!(log.contains(ON_RJVM) && log.contains("Tests run: 1, Failures: 0, Errors: 0"), "{log}");
 }
 
 #[test]
 fn ant_builds_and_forks_a_program() {
-    let log = with_made_home("ant");
+    // Debian's script asks for a security manager, which JDK 25 refuses.
+    let log = with_made_home(&support::jdks()[0], "ant");
     assert!(log.contains(ON_RJVM), "{log}");
 }
 
@@ -38,7 +49,7 @@ fn ant_builds_and_forks_a_program() {
 fn a_shell_wrapper_finds_it_on_the_path() {
     let line = "echo 'grammar G; r : W ; W : [a-z]+ ;' > G.g4; \
                 JDK_JAVA_OPTIONS=--show-version antlr4 G.g4; ls GParser.java";
-    let log = with_made_home(line);
+    let log = with_made_home(&newest_jdk(), line);
     assert!(log.contains("\nrjvm ") && log.ends_with("GParser.java\n"), "{log}");
 }
 

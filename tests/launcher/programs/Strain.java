@@ -27,6 +27,8 @@ public class Strain {
 
     public static void main(String[] args) {
         List<Object> kept = new ArrayList<>();
+        // Links the call while there is still memory for that.
+        kept.clear();
         try {
             switch (args[0]) {
                 case "work" -> {
@@ -35,7 +37,7 @@ public class Strain {
                     System.out.println("worked");
                 }
                 case "flood" -> IntStream.range(0, 1000).forEach(n -> System.out.println("x".repeat(1000)));
-                case "write" -> new FileOutputStream(args[1]).write(new byte[10_000]);
+                case "write" -> new FileOutputStream(args[1]).write(new byte[100_000]);
                 case "fault" -> {
                     System.load(Path.of("libfault.so").toAbsolutePath().toString());
                     fault();

@@ -84,6 +84,11 @@ impl Heap {
         self.shared.memory.classes.locked().register(shape, class_address, unloadable)
     }
 
+    /// One more than the highest index that a class has had.
+    pub fn class_count(&self) -> u32 {
+        self.shared.memory.classes.locked().end
+    }
+
     /// Frees the index of a class that died, or that never had an instance.
     pub fn release_class(&self, index: u32) {
         self.shared.memory.classes.locked().release(index);
@@ -110,6 +115,17 @@ impl Heap {
     /// Zeroed memory for an object that did not fit `tlab`. It never collects: `None` asks for that.
     pub fn allocate(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
         self.find_room(tlab, bytes).inspect(|_| tlab.count(bytes))
+    }
+
+    /// Zeroed young memory for a small object of compiled code, which cannot stop for a collection where it
+    /// allocates. The flag says that Eden was full, and that the thread must collect at its next safepoint.
+    pub fn allocate_young(&self, tlab: &Tlab, bytes: usize) -> Option<(usize, bool)> {
+        if bytes > self.shared.limits.largest_young.load(Relaxed) {
+            return None;
+        }
+        let within_size = self.find_room(tlab, bytes).map(|address| (address, false));
+        let on_credit = || Some((self.shared.memory.eden.allocate_on_credit(tlab, bytes)?, true));
+        within_size.or_else(on_credit).inspect(|_| tlab.count(bytes))
     }
 
     fn find_room(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {

@@ -1,17 +1,14 @@
 //! The interpreter as the runtime sees it.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
-use rjvm_gc::Ref;
+use rjvm_gc::{Ref, Usage};
 use rjvm_runtime::{Class, Engine, Method, Obj, Thread};
 
-use crate::code::{self, Opcode, Pc, form};
-use crate::dispatch::{Operation, Registers};
-use crate::stack::{self, HEADER_SLOTS, Position};
-use crate::{compiler, continuation, trace, type_cache};
-
-/// The end of a call whose result goes to slot zero, and then the instruction that leaves the interpreter.
-static EXIT: [u64; 2] = [0, Opcode::new(Operation::Exit, form::SLOTS).with(0, 0, 0)];
+use crate::compiler::{self, Layer};
+use crate::stack::{self, Frame};
+use crate::{continuation, trace, type_cache};
 
 #[derive(Debug, Default)]
 pub struct Interpreter;
@@ -27,30 +24,19 @@ impl Engine for Interpreter {
     }
 
     fn call(&self, thread: &Thread, method: &'static Method, arguments: &[u64]) -> u64 {
-        let outer = Position::of(thread);
-        let entry_frame = outer.free_frame();
-        let frame = entry_frame.above(1 + HEADER_SLOTS);
-        if frame.address() > thread.execution.limit.get() && stack::overflow(thread).is_err() {
-            return 0;
-        }
-        // SAFETY: the static holds that instruction, and the operand before it that a return reads.
-        let exit = unsafe { Pc::at(std::ptr::from_ref(&EXIT[1]) as usize) };
-        entry_frame.link(outer.frame(), outer.saved(), None);
-        frame.link(entry_frame, exit.address(), Some(method));
-        for (slot, &argument) in arguments.iter().enumerate() {
-            frame.set(slot, argument);
-        }
-        let result = Registers { pc: code::entry(method), frame, thread, integer: 0, double: 0.0 }.next(0);
-        outer.save(thread);
-        result
+        let fill =
+            |frame: Frame| arguments.iter().enumerate().for_each(|(slot, &value)| frame.set(slot, value));
+        compiler::call_interpreted(thread, method, fill)
     }
 
     fn walk(&self, thread: &Thread, visit: &mut dyn FnMut(rjvm_runtime::Frame) -> ControlFlow<()>) {
         let end = continuation::carrier_boundary(thread);
-        let mut positions = Position::all(thread).take_while(|position| Some(position.frame()) != end);
-        let mounted = positions.try_for_each(|position| match position.frame().method() {
-            Some(method) => visit(rjvm_runtime::Frame { method, bci: position.bci().unwrap_or(0) }),
-            None => ControlFlow::Continue(()),
+        let mut layers = compiler::layers(thread).take_while(|layer| Some(layer.frame()) != end);
+        let mounted = layers.try_for_each(|layer| match layer {
+            Layer::Interpreted(position) => {
+                position.java_frame().map_or(ControlFlow::Continue(()), &mut *visit)
+            }
+            Layer::Compiled { compiler, exit_frame, .. } => compiler.walk(exit_frame, visit),
         });
         if let Some(boundary) = end.filter(|_| mounted.is_continue()) {
             let _ = continuation::walk_frozen(boundary, visit);
@@ -66,11 +52,28 @@ impl Engine for Interpreter {
     }
 
     fn visit_locals(&self, thread: &Thread, visit: &mut dyn FnMut(rjvm_runtime::Frame, Ref)) {
-        for position in Position::all(thread) {
-            let Some(method) = position.frame().method() else { continue };
-            let frame = rjvm_runtime::Frame { method, bci: position.bci().unwrap_or(0) };
-            position.for_each_root(|slot| visit(frame, Ref::from_bits(position.frame().get(slot) as u32)));
+        for layer in compiler::layers(thread) {
+            match layer {
+                Layer::Interpreted(position) => {
+                    let Some(frame) = position.java_frame() else { continue };
+                    position.for_each_root(|slot| {
+                        visit(frame, Ref::from_bits(position.frame().get(slot) as u32))
+                    });
+                }
+                Layer::Compiled { compiler, exit_frame, .. } => {
+                    // SAFETY: the compiler gives the addresses of references.
+                    compiler.visit_roots(exit_frame, &mut |frame, slot| visit(frame, unsafe { *slot }));
+                }
+            }
         }
+    }
+
+    fn compilation_time(&self) -> Duration {
+        compiler::installed().map_or(Duration::ZERO, |compiler| compiler.compilation_time())
+    }
+
+    fn code_cache_usage(&self) -> Usage {
+        compiler::installed().map_or_else(Usage::default, |compiler| compiler.code_cache_usage())
     }
 
     fn class_defined(&self, thread: &Thread, class: &'static Class) {

@@ -11,11 +11,12 @@ use rjvm_runtime::metadata::at_address;
 use rjvm_runtime::{Class, Method};
 
 use crate::code::Translation;
+use crate::compiler::CALL_INTERVAL;
 use crate::translate::{Site, Source, translate};
 
 pub(crate) const TAKEN: usize = 0;
 pub(crate) const NOT_TAKEN: usize = 1;
-/// A site records this many classes, each with a count; then comes the count of all others.
+/// A site records this many classes, each with a count; then come the counts of all others and of null.
 const RECORDED_CLASSES: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl SiteKind {
             Self::Branch => 2,
             Self::Loop => 1,
             Self::Switch(targets) => targets,
-            Self::Classes => 2 * RECORDED_CLASSES as u32 + 1,
+            Self::Classes => 2 * RECORDED_CLASSES as u32 + 2,
         }
     }
 }
@@ -80,12 +81,30 @@ pub(crate) fn record_class(counters: u32, class_index: u32) {
     Counter::at(counters, 2 * RECORDED_CLASSES).increment();
 }
 
-/// The classes that a call or type check has seen; null is not counted.
+#[inline(always)]
+pub(crate) fn record_null(counters: u32) {
+    Counter::at(counters, 2 * RECORDED_CLASSES + 1).increment();
+}
+
+/// The bit of [`Profile::exceptions`] for a bytecode.
+pub fn exception_bit(bci: u32) -> u32 {
+    1 << (bci % 31)
+}
+
+pub(crate) fn record_exception(translation: &Translation, bci: u32) {
+    if translation.thrown.load(Relaxed) & exception_bit(bci) == 0 {
+        translation.thrown.fetch_or(exception_bit(bci), Relaxed);
+    }
+}
+
+/// The classes that a call or type check has seen.
 #[derive(Clone, Debug, Default)]
 pub struct Classes {
     /// The first two, with their counts. After unloading, an entry may name an unrelated class.
     pub recorded: Vec<(&'static Class, u32)>,
     pub others: u32,
+    /// Counted only by type checks.
+    pub nulls: u32,
 }
 
 /// A live view of one method's counters, by bytecode index.
@@ -107,6 +126,17 @@ impl Profile {
     /// How often the interpreter has entered the method.
     pub fn invocations_of(method: &Method) -> u32 {
         Translation::of(method).map_or(0, |code| Counter::at(code.counters, 0).get())
+    }
+
+    /// Has the next report of a prepared method come after so many calls.
+    pub fn report_after(method: &Method, calls: u32) {
+        let counter = Counter::at(Translation::of(method).expect("the method is prepared").counters, 0);
+        counter.0.store(counter.get().next_multiple_of(CALL_INTERVAL).wrapping_sub(calls), Relaxed);
+    }
+
+    /// The [`exception_bit`]s of the bytecodes that have thrown an exception, or let one pass.
+    pub fn exceptions(method: &Method) -> u32 {
+        Translation::of(method).map_or(0, |code| code.thrown.load(Relaxed))
     }
 
     fn sites_at(&self, bci: u32) -> impl Iterator<Item = &Site> {
@@ -145,6 +175,7 @@ impl Profile {
             // SAFETY: the table holds zero or the address of a loaded class.
             (address != 0).then(|| (unsafe { at_address(address) }, self.count(site, 2 * row + 1)))
         });
-        Some(Classes { recorded: recorded.collect(), others: self.count(site, 2 * RECORDED_CLASSES) })
+        let [others, nulls] = [0, 1].map(|index| self.count(site, 2 * RECORDED_CLASSES + index));
+        Some(Classes { recorded: recorded.collect(), others, nulls })
     }
 }

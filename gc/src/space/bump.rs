@@ -22,13 +22,22 @@ impl Bump {
         self.top.store(top, Relaxed);
     }
 
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
     pub fn set_limit(&self, limit: usize) {
         self.limit.store(limit, Relaxed);
     }
 
     /// Takes `most` bytes, or what is left if that is at least `least`.
     pub fn take(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        let limit = self.limit.load(Relaxed);
+        self.take_beyond(0, least, most)
+    }
+
+    /// As `take`, with the limit raised by `credit`.
+    pub fn take_beyond(&self, credit: usize, least: usize, most: usize) -> Option<Range<usize>> {
+        let limit = self.limit.load(Relaxed) + credit;
         let end = |start: usize| limit.min(start + most);
         let start = self.top.fetch_update(AcqRel, Acquire, |top| (top + least <= limit).then(|| end(top)));
         start.map(|start| start..end(start)).ok()

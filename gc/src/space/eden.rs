@@ -14,6 +14,8 @@ const MIN_REFILL: usize = 2 << 10;
 const MAX_REFILL: usize = 32 << 10;
 /// A buffer with more than this left is kept, and the object that did not fit goes beside it.
 const MAX_WASTE: usize = 512;
+/// What all threads together may take beyond the size, on their way to a safepoint.
+const MAX_CREDIT: usize = 256 << 10;
 
 pub(crate) struct Eden {
     free: Bump,
@@ -52,14 +54,25 @@ impl Eden {
         Some(taken.start)
     }
 
+    /// Refills `tlab` from a little beyond Eden's size, after zeroed memory for an object.
+    pub fn allocate_on_credit(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
+        let credit = MAX_CREDIT.min(EDEN.end.saturating_sub(self.free.limit()));
+        let taken = self.zeroed(self.free.take_beyond(credit, bytes, bytes + MIN_REFILL)?);
+        tlab.replace(taken.start + bytes..taken.end);
+        Some(taken.start)
+    }
+
     fn take(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        let taken = self.free.take(least, most)?;
+        self.free.take(least, most).map(|taken| self.zeroed(taken))
+    }
+
+    fn zeroed(&self, taken: Range<usize>) -> Range<usize> {
         let untouched = self.untouched.load(Relaxed).clamp(taken.start, taken.end);
         raw::fill(taken.start..untouched, 0);
         if taken.end - untouched >= MAX_REFILL {
             os::populate(untouched..taken.end);
         }
-        Some(taken)
+        taken
     }
 
     /// Empties Eden after its live objects have left.

@@ -22,6 +22,8 @@ pub struct Translation {
     pub counters: u32,
     /// Belongs to the compiler; zero at first.
     pub compiled: AtomicU32,
+    /// For each bytecode that an exception has passed, the bit of its bci modulo 31.
+    pub thrown: AtomicU32,
     landings: u16,
     /// Includes room for the header of a frame above.
     pub frame_slots: u16,
@@ -56,6 +58,7 @@ impl Translation {
             words: code.words.len() as u32,
             counters,
             compiled: AtomicU32::new(0),
+            thrown: AtomicU32::new(0),
             landings: code.landings.len() as u16,
             frame_slots: code.frame_slots as u16,
             stack_base: code.layout.stack_base() as u16,

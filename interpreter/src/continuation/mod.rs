@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use self::frozen::{Chunk, Contents, Pause, Thawed};
 use crate::code::{self, Opcode, WORD, form};
+use crate::compiler;
 use crate::dispatch::{Operation, Resume, SlowPath, Stopped};
 use crate::handlers::{entry, monitors};
 use crate::object::Object;
@@ -132,17 +133,21 @@ impl Boundary {
         self.thaw(thread, frozen_in(self.continuation()).expect("the frame's caller was left frozen"))
     }
 
-    /// The frames above, the newest first, if they can be moved.
+    /// The frames above, the newest first, if they can be moved. If some are compiled, they are replaced
+    /// and the slow path starts again, so it must have had no effect yet.
     fn frames(self, thread: &Thread) -> Result<SmallVec<[Position; 32]>, Pinned> {
-        let frames: SmallVec<_> =
-            Position::all(thread).take_while(|position| position.frame() > self.0).collect();
         if self.has_pins() {
-            Err(Pinned::CriticalSection)
-        } else if thread.locks.len() > self.outer_locks()
+            return Err(Pinned::CriticalSection);
+        }
+        if thread.locks.len() > self.outer_locks()
             && !(self.is_virtual() && fields::VIRTUAL_NOTIFIED.exists())
         {
-            Err(Pinned::Monitor)
-        } else if frames.iter().any(|position: &Position| position.frame().method().is_none()) {
+            return Err(Pinned::Monitor);
+        }
+        compiler::installed().inspect(|compiler| compiler.flatten(thread, self.0));
+        let frames: SmallVec<_> =
+            Position::all(thread).take_while(|position| position.frame() > self.0).collect();
+        if frames.iter().any(|position: &Position| position.frame().method().is_none()) {
             Err(Pinned::Native)
         } else {
             Ok(frames)

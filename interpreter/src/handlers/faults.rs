@@ -15,7 +15,11 @@ pub fn null_pointer(s: Stopped) -> Result<Resume, Thrown> {
 }
 
 pub fn division_by_zero(s: Stopped) -> Result<Resume, Thrown> {
-    Err(s.thread.throw_new(names::ARITHMETIC_EXCEPTION, "/ by zero"))
+    Err(zero_divisor(s.thread))
+}
+
+pub fn zero_divisor(thread: &Thread) -> Thrown {
+    thread.throw_new(names::ARITHMETIC_EXCEPTION, "/ by zero")
 }
 
 pub fn out_of_bounds(thread: &Thread, array: Ref, index: i32) -> Thrown {

@@ -7,7 +7,7 @@ pub mod arrays;
 pub mod branches;
 pub mod calls;
 pub mod entry;
-mod faults;
+pub mod faults;
 pub mod fields;
 pub mod monitors;
 pub mod moves;

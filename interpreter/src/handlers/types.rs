@@ -65,6 +65,9 @@ fn check<const P: bool>(pc: Pc, object: Object) -> Option<bool> {
 #[inline(always)]
 pub fn check_cast<const F: u8, const P: bool>(r: Registers) -> u64 {
     let reference = r.a::<Ref, F>();
+    if P && reference.is_null() {
+        profile::record_null(r.pc.y());
+    }
     if Object::new(reference).is_some_and(|object| check::<P>(r.pc, object) != Some(true)) {
         return r.slow(check_cast_slowly);
     }
@@ -81,6 +84,9 @@ fn check_cast_slowly(s: Stopped) -> Result<Resume, Thrown> {
 
 #[inline(always)]
 pub fn instance_of<const F: u8, const P: bool>(r: Registers) -> u64 {
+    if P && r.a::<Ref, F>().is_null() {
+        profile::record_null(r.pc.y());
+    }
     match Object::new(r.a::<Ref, F>()).map_or(Some(false), |object| check::<P>(r.pc, object)) {
         Some(is_instance) => r.produce(2, is_instance),
         None => r.slow(instance_of_slowly),

@@ -5,6 +5,9 @@
 //!                      ^ limit
 //! ```
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use rjvm_runtime::execution::TRIPPED;
 use rjvm_runtime::{MethodTraits, Thread, Thrown};
 
 use super::{Frame, HEADER_SLOTS, Position};
@@ -32,6 +35,7 @@ pub fn attach(thread: &Thread, stack_size: usize) -> bool {
     state.limit.set(start + stack_size);
     state.stack_end.set(start + size);
     state.reserve_owner.set(0);
+    state.trip.store(TRIPPED, Relaxed);
     state.stack_start.set(start);
     true
 }

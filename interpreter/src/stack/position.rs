@@ -79,8 +79,14 @@ impl Position {
         Translation::of(self.frame.method()?)?.bci_at(self.saved - 1)
     }
 
+    /// `None` for an entry frame.
+    #[inline]
+    pub(crate) fn java_frame(self) -> Option<rjvm_runtime::Frame> {
+        Some(rjvm_runtime::Frame { method: self.frame.method()?, bci: self.bci().unwrap_or(0) })
+    }
+
     /// Where a frame may be pushed without disturbing this one.
-    pub(crate) fn free_frame(self) -> Frame {
+    pub fn free_frame(self) -> Frame {
         let method = self.frame.method();
         let arguments = method.map_or(1, |method| usize::from(method.argument_slots)) + HEADER_SLOTS;
         let translation = self.bci().and(method).and_then(Translation::of);

@@ -13,6 +13,7 @@ use rjvm_runtime::{Method, Thread};
 use smallvec::SmallVec;
 
 use super::Position;
+use crate::compiler::{self, Layer};
 use crate::translate::{Operand, Source, translate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +48,14 @@ pub fn forget_root_maps() {
 }
 
 pub fn visit_roots(thread: &Thread, visit: &mut dyn FnMut(*mut Ref)) {
-    for position in Position::all(thread) {
+    for layer in compiler::layers(thread) {
+        let position = match layer {
+            Layer::Interpreted(position) => position,
+            Layer::Compiled { compiler, exit_frame, .. } => {
+                compiler.visit_roots(exit_frame, &mut |_, slot| visit(slot));
+                continue;
+            }
+        };
         position.for_each_root(|slot| visit(position.frame().slot(slot).cast()));
         if let Some(class) =
             position.frame().method().map(Method::class).filter(|class| class.is_unloadable())

@@ -31,6 +31,7 @@ pub fn unwind(thread: &Thread) -> Resume {
         let Some(method) = frame.method() else { return Resume::at(position.resume_pc(), frame) };
         if let Some(bci) = position.bci() {
             let translation = Translation::of_frame(frame);
+            crate::profile::record_exception(translation, bci);
             let handler = translation.has_handlers.then(|| find_handler(thread, method, bci)).flatten();
             if translation.is_traced {
                 trace::unwound(thread, method, handler);

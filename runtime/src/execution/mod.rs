@@ -62,6 +62,11 @@ pub trait Engine: Send + Sync {
         std::time::Duration::ZERO
     }
 
+    /// What compiled code takes of the code cache.
+    fn code_cache_usage(&self) -> rjvm_gc::Usage {
+        rjvm_gc::Usage::default()
+    }
+
     /// A `CallSite` has a new target.
     fn call_site_changed(&self, _thread: &Thread, _site: Obj) {}
 }

@@ -2,7 +2,10 @@
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU16, AtomicU32};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicUsize};
+
+/// Above every stack, and negative.
+pub const TRIPPED: usize = usize::MAX;
 
 /// The engine's part of a thread.
 #[derive(Debug, Default)]
@@ -23,6 +26,15 @@ pub struct ThreadState {
     pub reserve_owner: Cell<usize>,
     /// The frame through which the innermost mounted continuation was entered, or zero.
     pub continuation: Cell<usize>,
+    /// Compiled code calls the runtime when the native stack has grown below this address. Setting it to
+    /// [`TRIPPED`] has it do so at its next call or back edge.
+    pub trip: AtomicUsize,
+    /// The address of the newest record of an entry to compiled code, or zero.
+    pub activation: Cell<usize>,
+    /// The native frame through which the newest compiled frame has called the runtime.
+    pub exit_frame: Cell<usize>,
+    /// Compiled code has allocated on credit, and owes a collection.
+    pub owes_collection: Cell<bool>,
 }
 
 /// The engine's part of a method. It lies at the method's own address, and holds only addresses within
@@ -40,6 +52,10 @@ pub struct MethodState {
     pub counter: AtomicU32,
     /// The address of the translated code's header, or zero.
     pub translation: AtomicU32,
+    /// Where compiled code calls the method, as an offset in the code cache. Zero leads to the interpreter.
+    pub code: AtomicU32,
+    /// The compiler's summary of the descriptor, or zero.
+    pub shape: AtomicU32,
 }
 
 impl MethodState {

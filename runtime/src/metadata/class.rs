@@ -106,6 +106,8 @@ pub struct Class {
 impl Class {
     /// Where compiled code finds the state, a byte that holds a [`ClassState`].
     pub const STATE_OFFSET: usize = std::mem::offset_of!(Class, state);
+    /// Where it finds the address of the thread that runs the initialiser.
+    pub const INITIALIZER_OFFSET: usize = std::mem::offset_of!(Class, initializer);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
 
     /// The class of the objects whose headers hold `index`.

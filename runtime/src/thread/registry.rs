@@ -52,6 +52,14 @@ impl Threads {
         registry.live.iter().chain(&registry.spare).map(|thread| thread.tlab.allocated_bytes()).sum()
     }
 
+    /// Leaves a daemon that has just been attached, and that never ends, out of the counts.
+    pub fn hide_daemon(&self) {
+        let counts = &mut lock(&self.registry).counts;
+        counts.peak -= usize::from(counts.peak == counts.live);
+        (counts.live, counts.daemons, counts.started) =
+            (counts.live - 1, counts.daemons - 1, counts.started - 1);
+    }
+
     pub fn reset_peak(&self) {
         let counts = &mut lock(&self.registry).counts;
         counts.peak = counts.live;

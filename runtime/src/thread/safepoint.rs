@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::{Thread, futex_wait, futex_wake, lock};
+use crate::execution::TRIPPED;
 
 /// Proof that every other thread is stopped.
 pub struct World {
@@ -99,6 +100,11 @@ impl Thread {
         }
     }
 
+    fn ask_to_poll(&self) {
+        self.poll.store(1, Ordering::SeqCst);
+        self.execution.trip.store(TRIPPED, Ordering::SeqCst);
+    }
+
     #[cold]
     fn wait_for_world(&self) {
         let threads = &self.vm.threads;
@@ -125,7 +131,7 @@ impl Thread {
                     .live
                     .iter()
                     .filter(|thread| **thread != self)
-                    .for_each(|thread| thread.poll.store(1, Ordering::SeqCst));
+                    .for_each(|thread| thread.ask_to_poll());
                 break registry.live.clone();
             }
             drop(registry);

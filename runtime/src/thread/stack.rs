@@ -19,7 +19,7 @@ fn stack_pointer() -> usize {
 impl NativeStack {
     /// The size of native stack that goes with a Java stack of `java_size` bytes.
     pub fn size_for(java_size: usize) -> usize {
-        java_size.max(RESERVE) + 2 * RESERVE
+        java_size.max(RESERVE) + 3 * RESERVE
     }
 
     /// A stack of which the caller knows that `bytes` lie below the current frame.

@@ -1,17 +1,25 @@
 //! Where a compiler plugs in: it hears of warm code, takes over calls and loops, and hands frames back.
 
+mod activation;
+mod view;
+
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use rjvm_gc::{Ref, Usage};
 use rjvm_runtime::{Class, Method, Obj, Thread, Thrown};
 
+pub use self::activation::{Activation, Layer, call_interpreted, layers, resume_interpreted};
+pub use self::view::{FrameView, Resumption};
 use crate::code::{self, Opcode, Translation, form};
 use crate::dispatch::{self, Operation, Resume, Stopped};
 use crate::handlers::entry;
+pub use crate::handlers::faults::{array_store, class_cast, out_of_bounds, zero_divisor};
 use crate::profile::Counter;
-use crate::stack::{Frame, Position};
-use crate::translate::{Operand, Source, translate};
+use crate::stack::Frame;
 
 /// A method is reported on its first call, and then once in this many.
 pub const CALL_INTERVAL: u32 = 128;
@@ -31,6 +39,27 @@ pub trait Compiler: Sync {
 
     /// Runs a method that has a compiled entry. Its arguments are the first slots of `frame`.
     fn call(&self, thread: &Thread, frame: Frame) -> Outcome;
+
+    /// Visits the frames of a [`Layer::Compiled`], the newest first. Never a safepoint.
+    fn walk(
+        &self,
+        exit_frame: usize,
+        visit: &mut dyn FnMut(rjvm_runtime::Frame) -> ControlFlow<()>,
+    ) -> ControlFlow<()>;
+
+    /// Visits their roots, each with the newest method of its native frame. Never a safepoint.
+    fn visit_roots(&self, exit_frame: usize, visit: &mut dyn FnMut(rjvm_runtime::Frame, *mut Ref));
+
+    /// Turns the compiled frames above `boundary` into interpreter frames, which can be moved, and starts
+    /// the thread's slow path again: it does not return then, so the caller must hold nothing to drop.
+    /// It returns if there are none, or if Rust code or a full stack is in the way.
+    fn flatten(&self, thread: &Thread, boundary: Frame);
+
+    /// See `Engine::compilation_time`.
+    fn compilation_time(&self) -> Duration;
+
+    /// See `Engine::code_cache_usage`.
+    fn code_cache_usage(&self) -> Usage;
 
     /// See `Engine::class_defined`.
     fn class_defined(&self, thread: &Thread, class: &'static Class);
@@ -55,15 +84,10 @@ pub enum Outcome {
     Deoptimised(Resumption),
 }
 
-/// Installs the compiler and turns profiling on. Call it once, before any Java code runs.
+/// Installs the compiler and turns profiling on. Call it once, before the program starts.
 pub fn install(compiler: &'static dyn Compiler) {
     assert!(COMPILER.set(compiler).is_ok(), "a compiler is already installed");
     dispatch::enable_profiling();
-}
-
-/// Compiled frames cannot be moved, so they would tie a virtual thread to its carrier.
-fn runnable_on(thread: &Thread) -> Option<&'static dyn Compiler> {
-    installed().filter(|_| thread.execution.continuation.get() == 0)
 }
 
 pub(crate) fn installed() -> Option<&'static dyn Compiler> {
@@ -114,8 +138,7 @@ pub(crate) fn report_loop(s: Stopped) -> Result<Resume, Thrown> {
 }
 
 pub(crate) fn call_compiled(s: Stopped) -> Result<Resume, Thrown> {
-    let outcome =
-        runnable_on(s.thread).map_or(Outcome::Declined, |compiler| compiler.call(s.thread, s.frame));
+    let outcome = installed().map_or(Outcome::Declined, |compiler| compiler.call(s.thread, s.frame));
     follow(s, outcome, Resume::at(Translation::of_frame(s.frame).instruction(0), s.frame))
 }
 
@@ -127,78 +150,6 @@ fn follow(s: Stopped, outcome: Outcome, declined: Resume) -> Result<Resume, Thro
             s.pop();
             Err(Thrown)
         }
-        Outcome::Deoptimised(Resumption { position, cached }) => {
-            position.save(s.thread);
-            s.thread.check_exception()?;
-            Ok(Resume { cached, ..Resume::at(position.resume_pc(), position.frame()) })
-        }
-    }
-}
-
-/// A rebuilt frame that is ready to run.
-pub struct Resumption {
-    position: Position,
-    cached: u64,
-}
-
-/// Where a prepared method's frame keeps the specification's locals and operands, just before a bytecode.
-pub struct FrameView {
-    translation: &'static Translation,
-    layout: crate::translate::SlotLayout,
-    point: crate::translate::Point,
-}
-
-impl FrameView {
-    /// Every reachable bytecode has a view, except a branch that follows `lcmp`, `dcmpl` or `dcmpg`, a `goto`
-    /// that follows `iinc`, and a return that only `goto`s lead to. It costs one translation.
-    pub fn new(method: &'static Method, bci: u32) -> Option<Self> {
-        let translated = translate(Source::of(method)?, Some(bci));
-        Some(Self {
-            translation: Translation::of(method)?,
-            point: translated.point?,
-            layout: translated.layout,
-        })
-    }
-
-    /// The slot of a local; `None` for one that the code never names.
-    pub fn local_slot(&self, local: u16) -> Option<usize> {
-        self.layout.find_local(local).map(usize::from)
-    }
-
-    /// The slot of the object that a synchronized method has locked.
-    pub fn lock_slot(&self) -> usize {
-        self.layout.lock().into()
-    }
-
-    /// The slot of an operand, counted in slots from the bottom; `None` for a constant or the second half of a
-    /// long or double. It may be a local's slot, so a frame is rebuilt locals first, then operands. A dead local
-    /// that the type analysis calls a reference is a root all the same, and must be set to null.
-    pub fn operand_slot(&self, position: usize) -> Option<usize> {
-        match self.point.operands[position] {
-            Operand::Slot(slot) => Some(slot.into()),
-            _ => None,
-        }
-    }
-
-    /// The number of slots that the frame may use.
-    pub fn frame_slots(&self) -> usize {
-        self.translation.frame_slots.into()
-    }
-
-    /// For a rebuilt `frame` that is to run this bytecode, or to throw from it if it is one that can.
-    pub fn resume(&self, frame: Frame) -> Resumption {
-        let cached = self.point.cached.map_or(0, |slot| frame.get(slot.into()));
-        let position = Position::executing(self.translation.instruction(self.point.words.start), frame);
-        Resumption { position, cached }
-    }
-
-    /// For a rebuilt `frame` whose bytecode is a call in progress: pushes the frame of `callee`, which the
-    /// caller then fills. The call's arguments need not be rebuilt.
-    pub fn push_callee(&self, frame: Frame, callee: &'static Method) -> Frame {
-        let end = self.translation.instruction(self.point.words.end);
-        let callee_frame =
-            frame.above(self.layout.stack_base() + self.point.operands.len() + crate::stack::HEADER_SLOTS);
-        callee_frame.link(frame, end.address(), Some(callee));
-        callee_frame
+        Outcome::Deoptimised(resumption) => resumption.resume(s.thread),
     }
 }

@@ -1,0 +1,102 @@
+//! Compiled code in this process: where it lies, how it is linked, and when it ends.
+
+mod artifact;
+mod link;
+mod memory;
+mod registry;
+mod stubs;
+
+use std::borrow::Cow;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use rjvm_runtime::metadata::at_address;
+use rjvm_runtime::{Class, Method};
+
+pub use self::artifact::*;
+pub use self::link::{Linkage, Refusal};
+pub use self::registry::Registry;
+pub use self::stubs::{CALL, remember_selection};
+use crate::parse::Unit;
+use crate::world::SymbolId;
+
+/// The record of one installed compilation. It lives until no frame runs the code.
+pub struct Code {
+    pub unit: Unit,
+    /// Counts compilations.
+    pub number: u32,
+    start: usize,
+    size: usize,
+    sites: Box<[Site]>,
+    encoded: Cow<'static, [u8]>,
+    homes: u32,
+    /// By symbol: the address of a class, a method or an object's root, or zero.
+    values: Box<[AtomicU32]>,
+    /// A frame keeps these loaded, and the code ends with any of them.
+    pub unloadable: Box<[&'static Class]>,
+    /// An assumption has ended, so each frame is deoptimised when it is returned to.
+    is_invalid: AtomicBool,
+    pub traps: AtomicU32,
+}
+
+impl Code {
+    /// The code that holds a return address.
+    #[inline]
+    pub fn at(address: usize) -> Option<&'static Code> {
+        // SAFETY: stubs call nothing, so the block is a method's, and starts with the address of its record.
+        memory::block_at(address).map(|start| unsafe { *(start as *const &'static Code) })
+    }
+
+    pub fn address(&self, offset: usize) -> usize {
+        self.start + offset
+    }
+
+    pub fn is_invalid(&self) -> bool {
+        self.is_invalid.load(Acquire)
+    }
+
+    #[inline]
+    pub fn details(&self, return_address: usize) -> Details<'_> {
+        let site =
+            self.sites.binary_search_by_key(&((return_address - self.start) as u32), |site| site.offset);
+        decode(&self.encoded[self.sites[site.expect("a frame has stopped at a site")].details as usize..]).0
+    }
+
+    /// The interpreter frames of a state, the newest first, each with its encoded values.
+    #[inline]
+    pub fn frames(&self, state: u32) -> impl Iterator<Item = (FrameRecord, &[u8])> {
+        let record = |position: u32| decode::<FrameRecord>(&self.encoded[position as usize..]);
+        std::iter::successors(Some(record(state)), move |(frame, _)| frame.caller.map(record))
+    }
+
+    pub fn home(&self, frame_pointer: usize, home: usize) -> *mut u64 {
+        ((frame_pointer - self.homes as usize) as *mut u64).wrapping_add(home)
+    }
+
+    pub fn value(&self, symbol: SymbolId) -> u32 {
+        self.values[symbol.index()].load(Acquire)
+    }
+
+    pub fn method(&self, symbol: SymbolId) -> &'static Method {
+        // SAFETY: a state that is reached names only symbols that are bound, and the frame keeps them loaded.
+        unsafe { at_address(self.value(symbol)) }
+    }
+
+    pub fn class(&self, symbol: SymbolId) -> &'static Class {
+        // SAFETY: as for a method.
+        unsafe { at_address(self.value(symbol)) }
+    }
+}
+
+/// Where a call of the method's compiled code starts, if it has any. Valid until the next safepoint.
+#[inline]
+pub fn entry_of(method: &Method) -> Option<usize> {
+    Some(method.execution.code.load(Relaxed) as usize)
+        .filter(|&offset| offset != 0)
+        .map(|offset| memory::start() + offset)
+}
+
+/// In bytes; zero if the method is not compiled.
+pub fn size_of_code(method: &Method) -> usize {
+    entry_of(method).and_then(Code::at).map_or(0, |code| code.size)
+}

@@ -1,0 +1,89 @@
+//! One compilation, from bytecode to installed code.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use rjvm_options::Level;
+use rjvm_runtime::Thread;
+use rjvm_runtime::thread::lock;
+
+use crate::code::{Artifact, Linkage, Refusal};
+use crate::lower::{Backend, Failure};
+use crate::parse::{Compilation, Sources, Unit, parse};
+use crate::world::World;
+use crate::{jit, opt, report};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// It is installed, or may be compiled when it is next found hot.
+    Done,
+    Never,
+}
+
+/// What one thread keeps between compilations.
+pub struct Compiler {
+    backend: Backend,
+    sources: Sources,
+}
+
+impl Compiler {
+    pub fn new() -> Self {
+        Self { backend: Backend::new(jit().is_stressed), sources: Sources::default() }
+    }
+
+    /// Handles of the current scope keep the unit's classes loaded afterwards.
+    pub fn compile(&mut self, thread: &Thread, unit: Unit, attempt: u32) -> Verdict {
+        let (started, mut world) = (Instant::now(), World::new(thread));
+        let artifact = self.generate(&mut world, unit, attempt);
+        jit().nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        let installed = artifact.as_ref().map(|artifact| install(&world, unit, artifact));
+        match installed {
+            Ok(Ok(())) => return Verdict::Done,
+            Ok(Err(refusal)) => report::skipped(unit, &refusal),
+            Err(failure) => report::skipped(unit, failure),
+        }
+        if matches!(installed, Ok(Err(Refusal::Stale))) { Verdict::Done } else { Verdict::Never }
+    }
+
+    fn generate(&mut self, world: &mut World, unit: Unit, attempt: u32) -> Result<Artifact, Failure> {
+        let started = Instant::now();
+        let mut compilation = Compilation { unit, attempt, sources: &mut self.sources, inlined_bytes: 0 };
+        let graph = parse(world, &mut compilation).ok_or(Failure::Unsupported)?;
+        let (inlined, parsed) = (compilation.inlined_bytes, started.elapsed());
+        // Only the parser reads the heap, so the world may stop meanwhile.
+        world.thread.in_native(|| {
+            let graph = opt::optimise(graph, world, &|guess| jit().history.may_guess(guess, attempt));
+            let optimised = started.elapsed();
+            report::log(Level::Trace, format_args!("graph of {unit}\n{graph}"));
+            let artifact = self.backend.compile(&graph, world, unit)?;
+            let (size, records) = (artifact.code.len(), artifact.encoded.len() + size_of_val(&*artifact.sites));
+            let [parsing, optimising, lowering] = [parsed, optimised - parsed, started.elapsed() - optimised].map(|time| time.as_micros());
+            report::log(
+                Level::Info,
+                format_args!(
+                    "compiled {unit}: attempt {attempt}, {inlined} bytes inlined, {size} of code, {records} of records, \
+                     {parsing} + {optimising} + {lowering} us"
+                ),
+            );
+            Ok(artifact)
+        })
+    }
+}
+
+fn install(world: &World, unit: Unit, artifact: &Artifact) -> Result<(), Refusal> {
+    let thread = world.thread;
+    let try_once = || {
+        let linkage = Linkage::of(world, artifact).map_err(|_| {
+            thread.take_exception();
+            Refusal::Stale
+        })?;
+        lock(&jit().registry).install(unit, artifact, linkage).map(report::compiled)
+    };
+    let outcome = try_once();
+    let is_full = outcome == Err(Refusal::Full);
+    if !lock(&jit().registry).wants_sweep(is_full) {
+        return outcome;
+    }
+    thread.stop_the_world(|stopped| lock(&jit().registry).sweep(stopped));
+    if is_full { try_once() } else { outcome }
+}

@@ -1,0 +1,439 @@
+//! The operations of the intermediate form.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use rjvm_classfile::bytecode::{BinaryOp, Condition};
+use rjvm_classfile::{BasicType, Kind};
+use rjvm_runtime::{Class, Field, Method};
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::Helper;
+use crate::world::SymbolId;
+
+/// A piece of metadata, compared by address.
+pub struct Meta<T: 'static>(pub &'static T);
+
+impl<T> Clone for Meta<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Meta<T> {}
+
+impl<T> PartialEq for Meta<T> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl<T> Eq for Meta<T> {}
+
+impl<T> Hash for Meta<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
+
+impl<T> Deref for Meta<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Meta<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A reference is held as an address, and is compressed only in the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Int,
+    Long,
+    Float,
+    Double,
+    Ref,
+}
+
+impl Type {
+    pub fn of(basic_type: BasicType) -> Self {
+        Kind::of(basic_type).map_or(Self::Void, Self::of_kind)
+    }
+
+    pub fn of_kind(kind: Kind) -> Self {
+        match kind {
+            Kind::Int => Self::Int,
+            Kind::Long => Self::Long,
+            Kind::Float => Self::Float,
+            Kind::Double => Self::Double,
+            Kind::Reference => Self::Ref,
+            Kind::ReturnAddress | Kind::Unusable => Self::Void,
+        }
+    }
+
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::Long | Self::Double)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float | Self::Double)
+    }
+
+    pub fn bits(self) -> u32 {
+        if matches!(self, Self::Int | Self::Float) { 32 } else { 64 }
+    }
+}
+
+/// The set of outcomes of a comparison for which a test holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Cond(u8);
+
+impl Cond {
+    pub const LT: Self = Self(1);
+    pub const EQ: Self = Self(2);
+    pub const GT: Self = Self(4);
+    pub const LE: Self = Self(1 | 2);
+    pub const GE: Self = Self(2 | 4);
+    pub const NE: Self = Self(1 | 4);
+    /// An operand is NaN. The bit means nothing for integers.
+    pub const UNORDERED: Self = Self(8);
+    const UNSIGNED: u8 = 16;
+    pub const BELOW: Self = Self(1 | Self::UNSIGNED);
+
+    pub fn of(condition: Condition) -> Self {
+        match condition {
+            Condition::Eq => Self::EQ,
+            Condition::Ne => Self::NE,
+            Condition::Lt => Self::LT,
+            Condition::Ge => Self::GE,
+            Condition::Gt => Self::GT,
+            Condition::Le => Self::LE,
+        }
+    }
+
+    pub fn negated(self) -> Self {
+        Self(self.0 ^ 15)
+    }
+
+    /// For exchanged operands.
+    pub fn mirrored(self) -> Self {
+        Self(self.0 & !5 | (self.0 & 1) << 2 | (self.0 & 4) >> 2)
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        self.0 & Self::UNSIGNED != 0
+    }
+
+    /// Without the bits for NaN and for signs.
+    pub fn ordered(self) -> Self {
+        Self(self.0 & 7)
+    }
+
+    pub fn is_equality(self) -> bool {
+        matches!(self.ordered(), Self::EQ | Self::NE)
+    }
+
+    pub fn includes(self, outcomes: Self) -> bool {
+        outcomes.0 & 15 & !self.0 == 0
+    }
+
+    pub fn excludes(self, outcomes: Self) -> bool {
+        outcomes.0 & 15 & self.0 == 0
+    }
+
+    pub fn with(self, outcomes: Self, included: bool) -> Self {
+        Self(if included { self.0 | outcomes.0 } else { self.0 & !outcomes.0 })
+    }
+
+    pub fn of_ordering(ordering: Option<std::cmp::Ordering>) -> Self {
+        ordering.map_or(Self::UNORDERED, |ordering| Self(1 << (ordering as i8 + 1)))
+    }
+}
+
+impl fmt::Debug for Cond {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = ["never", "lt", "eq", "le", "gt", "ne", "ge", "always"][usize::from(self.0 & 7)];
+        write!(f, "{}{name}", if self.is_unsigned() { "u" } else { "" })
+    }
+}
+
+/// Pure operations that no bytecode stands for, and negation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Math {
+    Negate,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    Min,
+    Max,
+    Fma,
+    CopySign,
+    RotateLeft,
+    MultiplyHigh,
+    UnsignedMultiplyHigh,
+    UnsignedDivide,
+    UnsignedRemainder,
+    BitCount,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBytes,
+    /// The same bits as the node's type.
+    Reinterpret,
+    ZeroExtend,
+}
+
+/// Memory that is loaded or stored. The operands that locate it come first, and then a value to store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// Of an object, or of a mirror if the field is static.
+    Field(Meta<Field>),
+    /// Of an array and an index that has been checked.
+    Element(BasicType),
+    /// At a reference plus a long, as `Unsafe` has it. It may be any other place.
+    Raw(BasicType),
+    /// A reference in the running thread, at this offset.
+    Thread(u16),
+}
+
+impl Place {
+    pub fn basic_type(self) -> BasicType {
+        match self {
+            Self::Field(field) => field.basic_type,
+            Self::Element(basic_type) | Self::Raw(basic_type) => basic_type,
+            Self::Thread(_) => BasicType::Reference,
+        }
+    }
+}
+
+/// Each works on a [`Place::Raw`], and gives what was there before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    CompareExchange,
+    Exchange,
+    Add,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Direct(Meta<Method>),
+    /// Through the receiver's vtable.
+    Virtual(Meta<Method>),
+    /// The receiver must implement `named`.
+    Interface {
+        method: Meta<Method>,
+        named: Meta<Class>,
+    },
+    /// The last operand is the method's address.
+    Computed,
+    Runtime(Helper),
+}
+
+/// What compiled code took for granted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Reason {
+    /// The code is reached, though it never was.
+    Branch,
+    /// It is reached before its constants were resolved, or its class initialised.
+    Unresolved,
+    /// The bytecode throws an exception.
+    Fault,
+    /// An object has another class than the profile says.
+    Class,
+    /// A type check meets null.
+    Null,
+    /// A check that was moved out of the loop fails.
+    Hoisted,
+    /// A range check that stands for a whole loop fails.
+    Range,
+    /// A loop without a poll would make too many passes.
+    LongLoop,
+    /// An intrinsic declines, or a lock is contended.
+    SlowPath,
+    /// An allocation needs a collection at once.
+    Allocation,
+    /// An exception reaches a handler that was not compiled.
+    Handler,
+    /// Only the interpreter can go on. Compiling again would not help.
+    Interpret,
+}
+
+/// The guess that a guard checks, and where it was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Guess {
+    pub method: Meta<Method>,
+    pub bci: u16,
+    pub reason: Reason,
+}
+
+/// How the interpreter goes on in a rebuilt frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Resume {
+    /// It starts the method, of which the state has only the arguments.
+    Entry,
+    /// It runs the bytecode.
+    Before,
+    /// The bytecode is a call in progress, whose arguments are gone.
+    Calling,
+    /// The bytecode throws the state's last operand.
+    Throwing,
+}
+
+/// One interpreter frame. The operands of the node are the caller's state, the object that a synchronized
+/// method has locked, the locals and the operand stack. Any of them may be none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameState {
+    pub method: Meta<Method>,
+    pub bci: u16,
+    pub locals: u16,
+    pub resume: Resume,
+    /// An exception here matters to this frame or an inlined caller: it has a handler or holds a lock.
+    pub catches: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // These float: they belong to no block.
+    /// An int is sign-extended.
+    Constant(i64),
+    /// Its operand, if it has one, is the gate that must have been passed.
+    Object(SymbolId),
+    IndexOfClass(Meta<Class>),
+    AddressOfClass(Meta<Class>),
+    State(FrameState),
+    /// In a state, an object that was never allocated. The operands are how often it is locked, and then its
+    /// fields or elements.
+    Virtual {
+        id: u32,
+        class: Meta<Class>,
+    },
+
+    // These are pure.
+    /// A division's right operand has been checked.
+    Binary(BinaryOp),
+    Math(Math),
+    Convert(BasicType),
+    /// As `lcmp` and its kin, with the result for NaN.
+    Compare(i8),
+    /// Compares the first two operands, and gives the third if the test holds, else the fourth.
+    Select(Cond),
+    /// Of an array.
+    Length,
+    /// Of an object.
+    ClassIndex,
+    /// These three take a class index.
+    IsSubtype(Meta<Class>),
+    Mirror,
+    ComponentIndex,
+
+    Parameter(u16),
+    /// A slot of the interpreter frame that the code replaces.
+    FrameSlot(u16),
+    /// Its operands are in the order of the block's predecessors.
+    Phi,
+    /// Takes the pending exception, at the start of a landing.
+    Exception,
+    Load(Place),
+    Store(Place),
+    Atomic(Atomic),
+    /// No access is moved across it, or reused after it.
+    Barrier,
+    /// A barrier that also orders stores before later loads.
+    Fence,
+    /// Never a safepoint: it allocates on credit.
+    New(Meta<Class>),
+    /// A safepoint unless the length is a small constant.
+    NewArray(Meta<Class>),
+    /// Both give zero if they did nothing.
+    Lock,
+    Unlock,
+    Call(Callee),
+    /// A helper that reaches no safepoint.
+    Leaf(Helper),
+    /// Gives zero if the interpreter's intrinsic declines. Its result is read by the next node.
+    Intrinsic {
+        method: Meta<Method>,
+        writes: bool,
+    },
+    IntrinsicResult,
+    /// Whether the class is initialised, or this thread is initialising it.
+    MayUse(Meta<Class>),
+    /// Keeps a reference alive.
+    Keep,
+    /// What the program may use of a referent that it has read. One that is only compared is not kept alive.
+    Referent {
+        keeps: bool,
+    },
+    Guard(Cond, Guess),
+    /// Saved code stops here until the facts of this symbol have been found to hold.
+    Gate(SymbolId),
+    Poll,
+
+    // One of these ends each block.
+    Jump,
+    /// To the first successor if the test holds.
+    Branch(Cond),
+    /// The index of its table in the graph.
+    Switch(u32),
+    /// After a call: to the second successor if that throws.
+    Catch,
+    Return,
+    Throw,
+    Trap(Guess),
+}
+
+impl Op {
+    pub fn floats(self) -> bool {
+        self.is_constant() || matches!(self, Self::State(_) | Self::Virtual { .. })
+    }
+
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Object(_) | Self::IndexOfClass(_) | Self::AddressOfClass(_))
+    }
+
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Binary(_)
+                | Math(_)
+                | Convert(_)
+                | Compare(_)
+                | Select(_)
+                | Length
+                | ClassIndex
+                | IsSubtype(_)
+                | Mirror
+                | ComponentIndex
+        )
+    }
+
+    /// Whether the node can go if nothing uses its result.
+    pub fn is_removable(self) -> bool {
+        use Op::*;
+        self.is_pure()
+            || matches!(
+                self,
+                Parameter(_) | FrameSlot(_) | Phi | Load(_) | New(_) | IntrinsicResult | MayUse(_)
+            )
+    }
+
+    /// Whether memory may be different afterwards, other than at one known place.
+    pub fn clobbers(self) -> bool {
+        match self {
+            Self::Store(place) => matches!(place, Place::Raw(_)),
+            Self::Intrinsic { writes, .. } => writes,
+            Self::Leaf(helper) => helper.writes(),
+            Self::Atomic(_) | Self::Barrier | Self::Fence | Self::Lock | Self::Unlock | Self::Call(_) => true,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The passes between parsing and lowering.
+
+mod clean;
+mod copy;
+mod counted;
+mod edit;
+mod escape;
+mod hoist;
+mod unroll;
+
+use self::escape::Replacements;
+use crate::ir::{Graph, Guess, Loops};
+use crate::world::World;
+
+/// How deeply objects can be nested and still be removed.
+const ESCAPE_ROUNDS: u32 = 4;
+
+pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -> bool) -> Graph {
+    let mut rebuild = |graph: &mut Graph, replaced: &Replacements, round: u32| {
+        *graph = copy::copy(graph, world, replaced, round);
+        clean::clean(graph);
+    };
+    clean::clean(&mut graph);
+    for round in 0..ESCAPE_ROUNDS {
+        let replaced = escape::find(&graph);
+        if replaced.objects.is_empty() {
+            break;
+        }
+        rebuild(&mut graph, &replaced, round);
+    }
+    if graph.blocks.iter().any(|block| block.is_loop_header) {
+        let loops = Loops::of(&graph);
+        hoist::hoist(&mut graph, &loops, may_guess);
+        rebuild(&mut graph, &Replacements::default(), 0);
+        let loops = Loops::of(&graph);
+        if unroll::unroll(&mut graph, &loops) {
+            rebuild(&mut graph, &Replacements::default(), 0);
+        }
+    }
+    graph
+}

@@ -1,0 +1,95 @@
+//! Unrolls small counted loops. A new loop does several passes at a time, and the old one the few that are left.
+
+use rjvm_classfile::bytecode::BinaryOp;
+
+use super::counted::Counted;
+use super::edit::{Editor, Substitution};
+use crate::ir::*;
+
+const FEWEST_PASSES: f32 = 12.0;
+/// In nodes, of which a guard counts for several.
+const LARGEST_BODY: usize = 72;
+const GUARD_COST: usize = 5;
+const MOST_COPIES: usize = 4;
+
+/// True if a loop was unrolled.
+pub fn unroll(graph: &mut Graph, loops: &Loops) -> bool {
+    let plans: Vec<_> = (0..loops.all.len()).filter_map(|index| plan(graph, loops, index)).collect();
+    plans.iter().for_each(|&(found, counted, copies)| add_main_loop(graph, found, counted, copies));
+    !plans.is_empty()
+}
+
+fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<(&'l Loop, Counted, usize)> {
+    let (found, counted) = (&loops.all[index], Counted::of(graph, loops, index)?);
+    let &[header, body] = &found.blocks[..] else { return None };
+    let only_tests =
+        graph[header].nodes.iter().all(|&node| matches!(graph[node].op, Op::Phi | Op::Poll | Op::Branch(_)));
+    let cost = |&node: &Value| match graph[node].op {
+        Op::Guard(..) => Some(GUARD_COST),
+        Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Math(Math::Sqrt) | Op::IsSubtype(_) => None,
+        Op::Store(place) if place.basic_type() == rjvm_classfile::BasicType::Reference => None,
+        op => (op.is_pure() || matches!(op, Op::Load(_) | Op::Store(_) | Op::Jump)).then_some(1),
+    };
+    let copies = (LARGEST_BODY / graph[body].nodes.iter().map(cost).sum::<Option<usize>>()?).min(MOST_COPIES);
+    let is_long = graph[header].frequency >= FEWEST_PASSES * graph[found.entry].frequency.max(0.1);
+    (only_tests && is_long && copies >= 2).then(|| (found, counted, 1 << copies.ilog2()))
+}
+
+fn end_block(graph: &mut Graph, block: Block, op: Op, args: &[Value], successors: &[Block]) {
+    let terminator = graph.add(op, Type::Void, block, args, Value::NONE);
+    graph[block].nodes.push(terminator);
+    successors.iter().for_each(|&successor| graph.connect(block, successor));
+}
+
+fn add_main_loop(graph: &mut Graph, found: &Loop, counted: Counted, copies: usize) {
+    // The last copy's counter must pass the test too. Clamping keeps the nearer limit from wrapping.
+    let reach = (copies as i64 - 1) * counted.step;
+    let (clamp, extreme) = if reach > 0 { (Math::Max, i32::MIN) } else { (Math::Min, i32::MAX) };
+    let mut editor = Editor { graph, block: found.entry };
+    let bound = editor.constant(Type::Int, i64::from(extreme) + reach);
+    let clamped = editor.add(Op::Math(clamp), Type::Int, &[counted.limit, bound]);
+    let limit = editor.binary_with(BinaryOp::Add, clamped, -reach);
+
+    let (entries, passes) = (graph[found.entry].frequency, graph[found.header].frequency / copies as f32);
+    let [header, body, exit] =
+        [passes, passes - entries, entries].map(|frequency| graph.add_block(frequency));
+    graph[found.entry].successors.clear();
+    graph.connect(found.entry, header);
+    let old_phis: Vec<_> = graph.phis(found.header).collect();
+    let mut substitution = Substitution::default();
+    for &old in &old_phis {
+        let phi = graph.add(Op::Phi, graph[old].ty, header, &[graph[old].args[0]], Value::NONE);
+        (graph[phi].info, graph[old].args[0]) = (graph[old].info, phi);
+        graph[header].nodes.push(phi);
+        substitution.insert(old, phi);
+    }
+    // A strict test fails for a clamped limit, whatever the counter.
+    let strict = counted.cond.with(Cond::EQ, false);
+    end_block(graph, header, Op::Branch(strict), &[substitution[&counted.counter], limit], &[body, exit]);
+    end_block(graph, body, Op::Jump, &[], &[header]);
+    end_block(graph, exit, Op::Jump, &[], &[]);
+    graph[exit].successors.push(found.header);
+    (graph[found.header].predecessors[0], graph[header].is_loop_header) = (exit, true);
+
+    if let Some(position) = graph[found.header].nodes.iter().position(|&node| graph[node].op == Op::Poll) {
+        let poll = graph[found.header].nodes.remove(position);
+        let mut editor = Editor { graph, block: header };
+        let poll = editor.duplicate(poll, &mut substitution.clone());
+        editor.place(poll);
+    }
+    let nodes = graph[found.latch].nodes.split_last().map(|(_, nodes)| nodes.to_vec()).unwrap_or_default();
+    let mut editor = Editor { graph, block: body };
+    for _ in 0..copies {
+        for &node in &nodes {
+            let copy = editor.duplicate(node, &mut substitution);
+            editor.place(copy);
+        }
+        let next = |&phi: &Value| (phi, editor.substitute(editor.graph[phi].args[1], &mut substitution));
+        substitution = old_phis.iter().map(next).collect();
+    }
+    for &old in &old_phis {
+        let phi = graph[old].args[0];
+        graph[phi].args.push(substitution[&old]);
+    }
+    (graph[found.header].frequency, graph[found.latch].frequency) = (entries * 2.5, entries * 1.5);
+}

@@ -1,0 +1,59 @@
+//! `-XX:+PrintCompilation`, and the log with the tag `jit`.
+
+use std::fmt;
+use std::io::Write;
+
+use rjvm_classfile::Access;
+use rjvm_options::Level;
+
+use crate::code::Code;
+use crate::ir::Guess;
+use crate::parse::Unit;
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}::{}", self.method.class(), self.method.name)?;
+        self.entry_loop.map_or(Ok(()), |bci| write!(f, " @ {bci}"))
+    }
+}
+
+/// A line in HotSpot's layout: milliseconds, the compilation's number, flags, the method and a remark.
+fn print(number: u32, unit: Unit, remark: fmt::Arguments) {
+    let vm = crate::jit().vm;
+    if vm.options.flags.print_compilation {
+        let code = unit.method.code().unwrap_or_default();
+        let flags = [
+            (unit.entry_loop.is_some(), '%'),
+            (unit.method.access.contains(Access::SYNCHRONIZED), 's'),
+            (code.handlers().len() != 0, '!'),
+        ];
+        let flags: String = flags.iter().map(|&(is_set, letter)| if is_set { letter } else { ' ' }).collect();
+        let (time, size) = (vm.started.elapsed().as_millis(), code.bytecode.len());
+        let _may_be_closed =
+            writeln!(std::io::stdout(), "{time:7} {number:4} {flags}     {unit} ({size} bytes){remark}");
+    }
+}
+
+pub fn log(level: Level, message: fmt::Arguments) {
+    crate::jit().vm.log.write("jit", level, message);
+}
+
+pub fn compiled(code: &Code) {
+    print(code.number, code.unit, format_args!(""));
+}
+
+pub fn skipped(unit: Unit, reason: &dyn fmt::Display) {
+    print(0, unit, format_args!("   COMPILE SKIPPED: {reason}"));
+    log(Level::Info, format_args!("skipped {unit}: {reason}"));
+}
+
+pub fn retired(code: &Code) {
+    print(code.number, code.unit, format_args!("   made not entrant"));
+}
+
+pub fn trap(code: &Code, Guess { method, bci, reason }: Guess) {
+    log(
+        Level::Debug,
+        format_args!("trap in {}: {reason:?} at {}::{} @ {bci}", code.unit, method.class(), method.name),
+    );
+}

@@ -29,6 +29,12 @@ const MOST_DEPTH: usize = 14;
 /// Deoptimisation must find room for the frames.
 const MOST_SLOTS: usize = 1500;
 
+/// The JDK asks for it, or the method only adapts a call site.
+fn is_forced(method: &Method) -> bool {
+    method.traits.intersects(MethodTraits::FORCE_INLINE | MethodTraits::LAMBDA_FORM)
+        || method.name.is("<site>")
+}
+
 impl Parser<'_, '_, '_, '_> {
     fn callers(&self) -> impl Iterator<Item = &'static Method> {
         std::iter::successors(self.caller, |caller| caller.outer)
@@ -52,9 +58,6 @@ impl Parser<'_, '_, '_, '_> {
         if method.traits.intersects(stays_apart) || nodes > HUGE_GRAPH || slots > MOST_SLOTS {
             return None;
         }
-        let is_forced = |method: &Method| {
-            method.traits.intersects(MethodTraits::FORCE_INLINE | MethodTraits::LAMBDA_FORM)
-        };
         let (size, recursion) =
             (code.bytecode.len(), self.callers().filter(|&caller| caller == method).count());
         let is_wanted = if is_forced(method) {

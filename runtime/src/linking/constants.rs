@@ -11,7 +11,7 @@ use rjvm_gc::{CellKind, Ref, RootCell};
 
 use crate::exception::names;
 use crate::metadata::at_address;
-use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Thread, Thrown, Value, fields};
+use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Symbol, Thread, Thrown, Value, fields};
 
 const FAILED: u32 = 1;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::exchange::Exchange;
 use super::references::{Clearing, Trace};
-use super::work::{self, Task};
+use super::work::{self, NEIGHBOURHOOD, Task};
 use crate::address_map::{OBJECT_ALIGNMENT, SURVIVORS};
 use crate::header::{AGE_SHIFT, FORWARDED, HASH_SHIFT, LOCK_MASK, MAX_AGE};
 use crate::object::{Kind, Layout, Ref, Slot};
@@ -184,6 +184,9 @@ impl<'a> Evacuator<'a> {
         if self.exchange.is_some() && word.compare_exchange(header, BEING_COPIED, Acquire, Relaxed).is_err() {
             return await_copy(word);
         }
+        // Objects that were born together tend to survive together, and a list gives no earlier warning.
+        raw::prefetch(object.address() + NEIGHBOURHOOD);
+        raw::prefetch(object.address() - NEIGHBOURHOOD);
         let layout = Layout::of_header(header);
         let copy = self.copy(object, header, layout.size_of(object));
         word.store(u64::from(copy.bits()) << HASH_SHIFT | FORWARDED, Release);
@@ -206,6 +209,7 @@ impl<'a> Evacuator<'a> {
             self.copied.promoted += bytes;
             self.promoter.allocate(self.old, bytes, Access::Exclusive)
         };
+        raw::prefetch(address + NEIGHBOURHOOD);
         if bytes <= SHORT {
             let mut offset = OBJECT_ALIGNMENT;
             while offset < bytes {

@@ -5,7 +5,7 @@
 
 use super::references::{self, Clearing, Trace};
 use super::update_roots;
-use super::work::{self, Task};
+use super::work::{self, NEIGHBOURHOOD, Task};
 use crate::object::{Kind, Layout, Ref, Slot};
 use crate::space::{self, LARGE_SIZE, Memory};
 use crate::sync::Lock;
@@ -94,6 +94,7 @@ impl Marker {
             return RUN_COST;
         }
         let object = Ref::from_address(task.address());
+        raw::prefetch(object.address() + NEIGHBOURHOOD);
         let layout = object.layout();
         let bytes = layout.size_of(object);
         if bytes < LARGE_SIZE {

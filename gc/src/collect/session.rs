@@ -159,7 +159,7 @@ impl<'a> Session<'a> {
     fn prepare_for_promotion(&self, promoted: usize) {
         const HUGE_PAGE: usize = 2 << 20;
         let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
-        let bytes = (8 * promoted).min(old.small_used() / 8).min(old.gap() / 8).next_multiple_of(HUGE_PAGE);
+        let bytes = (8 * promoted).min(old.small_used() / 16).min(old.gap() / 8).next_multiple_of(HUGE_PAGE);
         if bytes == 0
             || !OldPolicy::prefers_background(settings, old.small_used())
             || settings.parallel_threads() == 1

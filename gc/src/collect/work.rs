@@ -11,6 +11,9 @@ pub(super) struct Task(u64);
 /// The most slots that are scanned at once, so that a huge array is shared out and can be interrupted.
 const PIECE: usize = 256 * Slot::SIZE;
 
+/// How far from the current object a trace fetches memory that it is likely to need soon.
+pub(super) const NEIGHBOURHOOD: usize = 512;
+
 impl Task {
     /// Heap addresses have 35 bits and slots are aligned to 4, which leaves 31 bits for any array's length.
     const COUNT_SHIFT: u32 = 33;

@@ -24,8 +24,8 @@ pub const HEAP: Range<usize> = 0xC000_0000..32 * GIB;
 /// Regions grow up from the start of the old generation, large objects down from its end.
 pub const OLD: Range<usize> = HEAP.start..28 * GIB;
 pub const YOUNG: Range<usize> = OLD.end..HEAP.end;
-pub(crate) const EDEN: Range<usize> = YOUNG.start..31 * GIB;
-pub(crate) const SURVIVORS: [Range<usize>; 2] = [EDEN.end..EDEN.end + GIB / 2, EDEN.end + GIB / 2..YOUNG.end];
+pub const EDEN: Range<usize> = YOUNG.start..31 * GIB;
+pub const SURVIVORS: [Range<usize>; 2] = [EDEN.end..EDEN.end + GIB / 2, EDEN.end + GIB / 2..YOUNG.end];
 
 /// A reference is old or young, rather than null or in the image, when its bits are at least this.
 pub const FIRST_OLD_REFERENCE: u32 = (OLD.start >> REFERENCE_SHIFT) as u32;

@@ -3,10 +3,9 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::address_map::{EDEN, SURVIVORS};
 use crate::collect::{Collector, Limits, Shared};
 use crate::object::Slot;
-use crate::policy::OldPolicy;
+use crate::policy::{OldPolicy, Settings};
 use crate::reservation::{self, Reserved};
 use crate::space::{LARGE_SIZE, Memory};
 use crate::sync::Lock;
@@ -227,10 +226,14 @@ impl Heap {
         self.collector.locked().spaces(&self.shared)
     }
 
-    /// Where the objects of Eden, the occupied survivor space and the empty one begin.
-    pub fn young_addresses(&self) -> [usize; 3] {
-        let from = self.shared.memory.survivors.used().start;
-        [EDEN.start, from, SURVIVORS[0].start + SURVIVORS[1].start - from]
+    /// The processors that the collectors count on.
+    pub fn processors(&self) -> usize {
+        self.shared.settings.processors()
+    }
+
+    /// The machine's memory, or the limit of the process's control group.
+    pub fn available_memory(&self) -> usize {
+        Settings::memory_gauge(&self.shared.settings.config)()
     }
 
     pub fn used(&self) -> usize {

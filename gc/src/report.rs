@@ -19,6 +19,8 @@ pub struct Spaces {
     pub eden: Usage,
     pub survivor: Usage,
     pub old: Usage,
+    /// Which of `address_map::SURVIVORS` holds objects.
+    pub occupied_survivor: usize,
     /// The bytes of `old` that large objects use.
     pub large: usize,
 }
@@ -101,6 +103,8 @@ pub struct Collection {
     pub after: Spaces,
     /// Bytes that moved to the old generation.
     pub promoted: usize,
+    /// A marking of the old generation ended in this pause, so `after` counts little garbage there.
+    pub marked: bool,
     /// Set for a young collection.
     pub tenuring: Option<Tenuring>,
     /// Empty for a young collection.
@@ -129,8 +133,6 @@ pub struct Outcome {
     pub allocation: Option<usize>,
     pub collections: Vec<Collection>,
     pub cycles: Vec<Cycle>,
-    /// A marking has finished, so any weak or class-owned cell may have been cleared.
-    pub marked: bool,
     /// How many weak cells were cleared.
     pub cleared_cells: usize,
     /// Classes whose mirrors died. The runtime frees them and calls `Heap::release_class`.

@@ -92,6 +92,7 @@ impl Collector {
         let eden_used = memory.eden.used().len() + memory.old.used().saturating_sub(max.old);
         let survivor_used = memory.survivors.used().len() + eden_used.saturating_sub(max.eden);
         Spaces {
+            occupied_survivor: memory.survivors.current(),
             eden: usage(initial.eden, eden_used, eden_capacity, max.eden),
             survivor: usage(
                 initial.survivor,

@@ -25,6 +25,8 @@ pub(super) struct Session<'a> {
     pause: Pause<'a>,
     /// The program is idle, so no free memory is worth keeping.
     is_idle: bool,
+    /// A marking has ended during the current collection.
+    has_marked: bool,
     outcome: Outcome,
 }
 
@@ -35,7 +37,7 @@ impl<'a> Session<'a> {
         roots: &'a mut dyn Roots,
         pause: Pause<'a>,
     ) -> Self {
-        Self { state, heap, roots, pause, is_idle: false, outcome: Outcome::default() }
+        Self { state, heap, roots, pause, is_idle: false, has_marked: false, outcome: Outcome::default() }
     }
 
     pub fn serve(mut self, request: Request) -> Outcome {
@@ -238,7 +240,7 @@ impl<'a> Session<'a> {
     fn report_losses(&mut self, losses: Losses) {
         self.outcome.dead_classes.extend(losses.classes);
         self.outcome.cleared_cells += losses.weak_cells;
-        self.outcome.marked = true;
+        self.has_marked = true;
     }
 
     /// Paces the program: marking must be as far along as the old generation is towards its limit.
@@ -319,6 +321,7 @@ impl<'a> Session<'a> {
             before,
             after: before,
             promoted: 0,
+            marked: false,
             tenuring: None,
             phases: Vec::new(),
         }
@@ -332,6 +335,7 @@ impl<'a> Session<'a> {
         memory.survivors.trim(slack * self.state.young.survivor_capacity(settings));
         self.state.set_limits(self.heap, 0);
         self.state.soft_clock = self.state.born.elapsed().as_millis() as i64;
+        collection.marked = std::mem::take(&mut self.has_marked);
         collection.after = self.state.spaces(self.heap);
         collection.pause = collection.start.elapsed();
         self.outcome.collections.push(collection);

@@ -17,12 +17,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
-        let memory = if config.use_container_support == Some(false) {
-            os::physical_memory
-        } else {
-            os::available_memory
-        };
-        let geometry = Geometry::new(&config, memory)?;
+        let geometry = Geometry::new(&config, Self::memory_gauge(&config))?;
         let processors = config
             .active_processor_count
             .filter(|&count| count > 0)
@@ -82,12 +77,17 @@ impl Settings {
         self.threads(self.config.conc_gc_threads, |all| all.div_ceil(4).min(4))
     }
 
-    /// Counting processors takes several system calls, so it waits until threads are needed.
     fn threads(&self, flag: Option<usize>, default: fn(usize) -> usize) -> usize {
         const MOST: usize = 256;
-        let count = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        flag.filter(|&threads| threads > 0)
-            .unwrap_or_else(|| default(*self.processors.get_or_init(count)))
-            .min(MOST)
+        flag.filter(|&threads| threads > 0).unwrap_or_else(|| default(self.processors())).min(MOST)
+    }
+
+    /// Counting processors takes several system calls, so it waits until threads are needed.
+    pub fn processors(&self) -> usize {
+        *self.processors.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+    }
+
+    pub fn memory_gauge(config: &HeapConfig) -> fn() -> usize {
+        if config.use_container_support == Some(false) { os::physical_memory } else { os::available_memory }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::tables::bitmap::STARTS;
 use crate::{Ref, raw};
 
 /// A range smaller than this is left until its neighbours die too.
@@ -59,7 +60,10 @@ impl Holes {
         let holes = self.bins.get_mut(bin)?;
         let hole = holes.pop()?;
         match holes.last() {
-            Some(next) => raw::prefetch(next.0.address()),
+            Some(next) => {
+                raw::prefetch(next.0.address());
+                raw::prefetch(STARTS.word_address(next.0.address()));
+            }
             None => self.occupied &= !(1 << bin),
         }
         Some(hole.range())

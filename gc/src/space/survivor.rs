@@ -28,8 +28,12 @@ impl Survivors {
         }
     }
 
+    pub fn current(&self) -> usize {
+        self.current.load(Relaxed)
+    }
+
     pub fn used(&self) -> Range<usize> {
-        SURVIVORS[self.current.load(Relaxed)].start..self.free.top()
+        SURVIVORS[self.current()].start..self.free.top()
     }
 
     /// Makes the empty space current, with room for `capacity` bytes. Returns what the other one holds.

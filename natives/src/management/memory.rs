@@ -161,11 +161,7 @@ pub fn usage(thread: &Thread, Usage { initial, used, committed, max }: Usage) ->
 /// The pool as the last collection that covered it left it.
 fn collection_usage(thread: &Thread, bean: Obj) -> JResult<Option<Obj>> {
     let (vm, pool) = (thread.vm(), pool_of(thread, bean)?);
-    let pauses = MANAGERS
-        .iter()
-        .filter(|manager| manager.pools.contains(&pool))
-        .filter_map(|manager| manager.record(vm).last);
-    let last = pauses.max_by_key(|pause| pause.collection.id).map(|pause| pause.after(pool));
+    let last = vm.collected_usage(pool);
     let untouched = Usage { used: 0, committed: 0, ..vm.pool_usage(pool) };
     (pool != Pool::Metaspace).then(|| usage(thread, last.unwrap_or(untouched))).transpose()
 }

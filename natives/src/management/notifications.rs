@@ -84,7 +84,7 @@ fn check_thresholds(thread: &Thread, pause: &Pause) -> JResult<()> {
         for level in [pause.before(pool), pause.after(pool)] {
             update_sensor(thread, bean, ["usageSensor", "usageThreshold"], level, false)?;
         }
-        if Manager::of_kind(pause.collection.kind).pools.contains(&pool) {
+        if pause.covers(pool) {
             update_sensor(thread, bean, ["gcSensor", "collectionThreshold"], pause.after(pool), true)?;
         }
     }

@@ -71,6 +71,7 @@ fn check_heap(flags: &Flags) -> std::result::Result<(), &'static str> {
         (exceeds(initial, most), "Initial heap size set to a larger value than the maximum heap size"),
         (exceeds(least, most), "Incompatible minimum and maximum heap sizes specified"),
         (exceeds(least, initial), "Incompatible minimum and initial heap sizes specified"),
+        (flags.new_ratio == 0, "Invalid young gen ratio specified"),
     ];
     conflicts.into_iter().find(|(found, _)| *found).map_or(Ok(()), |(_, message)| Err(message))
 }

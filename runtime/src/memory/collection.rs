@@ -92,7 +92,7 @@ impl Thread {
             vm.memory.cleared_cells.store(0, Relaxed);
             self.sweep_interned_strings();
         }
-        if outcome.marked {
+        if outcome.collections.iter().any(|collection| collection.marked) {
             self.unload(&outcome.dead_classes, world);
             vm.adjust_metaspace_threshold(0);
         }

@@ -35,13 +35,15 @@ impl Vm {
             let _detached = thread::Builder::new().name("Idle Watcher".to_owned()).spawn(|| {
                 self.await_idleness();
                 self.shrink_heap();
+                // SAFETY: it only gives the C library's free memory back to the system.
+                unsafe { libc::malloc_trim(0) };
                 self.memory.idle_watch.is_running.store(false, Relaxed);
             });
         }
     }
 
     fn activity(&self) -> (u64, usize) {
-        let count = |kind| self.collector_record(kind).count;
+        let count = |kind| self.collection_count(kind);
         (count(CollectionKind::Young) + count(CollectionKind::Full), self.heap.used())
     }
 

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use rjvm_gc::address_map::{METADATA, OLD};
-use rjvm_gc::{CollectionKind, Cycle, Tenuring, Usage};
+use rjvm_gc::{CollectionKind, Cycle, Spaces, Tenuring, Usage};
 use rjvm_options::Level;
 
 use super::Pause;
+use super::summary::young_generation;
 use crate::Vm;
 
 /// The process's user and system time at the start of a stop.
@@ -50,10 +50,6 @@ impl fmt::Display for Millis {
     }
 }
 
-fn sum(a: Usage, b: Usage) -> Usage {
-    Usage { used: a.used + b.used, committed: a.committed + b.committed, ..a }
-}
-
 /// A size in the largest unit that divides it.
 fn exact_size(bytes: u64) -> String {
     let unit =
@@ -75,6 +71,21 @@ impl Lines<'_> {
 
     fn info(&self, tags: &str, text: fmt::Arguments) {
         self.write(tags, Level::Info, text);
+    }
+
+    /// The whole heap, when `counts` collections of each kind have ended.
+    fn heap(&self, moment: [&str; 2], counts: [u64; 2], spaces: &Spaces, metaspace: Usage) {
+        if !self.vm.log.enabled("gc,heap", Level::Debug) {
+            return;
+        }
+        let is_recent = self.vm.jdk.feature >= 25;
+        let (moment, [young, full]) = (moment[usize::from(is_recent)], counts);
+        let title = format!("Heap {moment} GC invocations={} (full {full}):", young + full);
+        for line in
+            [title].into_iter().chain(self.vm.summary_lines(spaces, (!is_recent).then_some(metaspace)))
+        {
+            self.write("gc,heap", Level::Debug, format_args!("{line}"));
+        }
     }
 
     fn ages(&self, tenuring: &Tenuring) {
@@ -108,6 +119,8 @@ pub(super) fn pause(vm: &Vm, pause: &Pause, cpu: Option<CpuTimes>) {
     let title = format_args!("Pause {kind} ({})", collection.cause.name());
     let mut lines = Lines { vm, id: collection.id, now: collection.start };
     lines.info("gc,start", title);
+    let mut counts = [CollectionKind::Young, CollectionKind::Full].map(|kind| vm.collection_count(kind));
+    lines.heap(["before", "Before"], counts, &before, pause.metaspace_before);
     for phase in &collection.phases {
         lines.info("gc,phases,start", format_args!("{}", phase.name));
         lines.now += phase.time;
@@ -116,7 +129,7 @@ pub(super) fn pause(vm: &Vm, pause: &Pause, cpu: Option<CpuTimes>) {
     lines.now = collection.start + collection.pause;
     collection.tenuring.iter().for_each(|tenuring| lines.ages(tenuring));
 
-    let young = Change(sum(before.eden, before.survivor), sum(after.eden, after.survivor));
+    let young = Change(young_generation(&before), young_generation(&after));
     let (eden, from) = (Change(before.eden, after.eden), Change(before.survivor, after.survivor));
     lines.info("gc,heap", format_args!("DefNew: {young} Eden: {eden} From: {from}"));
     lines.info("gc,heap", format_args!("Tenured: {}", Change(before.old, after.old)));
@@ -124,6 +137,8 @@ pub(super) fn pause(vm: &Vm, pause: &Pause, cpu: Option<CpuTimes>) {
     let (metaspace, none) =
         (Change(pause.metaspace_before, pause.metaspace_after), Change(Usage::default(), Usage::default()));
     lines.info("gc,metaspace", format_args!("Metaspace: {metaspace} NonClass: {metaspace} Class: {none}"));
+    counts[collection.kind as usize] += 1;
+    lines.heap(["after", "After"], counts, &after, pause.metaspace_after);
     let [from, to, capacity] =
         [before.total().used, after.total().used, after.total().committed].map(|n| n >> 20);
     lines.info("gc", format_args!("{title} {from}M->{to}M({capacity}M) {}", Millis(collection.pause)));
@@ -159,12 +174,18 @@ impl Vm {
             ("Initial", flags.initial_heap_size),
             ("Max", flags.max_heap_size),
         ];
-        self.log.write("gc,init", Level::Info, format_args!("Compressed Oops: Enabled (Zero based)"));
+        let init = |text: fmt::Arguments| self.log.write("gc,init", Level::Info, text);
+        // SAFETY: `sysconf` has no preconditions.
+        let processors = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_CONF) };
+        init(format_args!("Version: {} (release)", self.jdk.version));
+        init(format_args!("CPUs: {processors} total, {} available", self.heap.processors()));
+        init(format_args!("Memory: {}M", self.heap.available_memory() >> 20));
+        init(format_args!("Compressed Oops: Enabled (Zero based)"));
         for (name, size) in sizes {
             let size = exact_size(size.unwrap_or_default());
-            self.log.write("gc,init", Level::Info, format_args!("Heap {name} Capacity: {size}"));
+            init(format_args!("Heap {name} Capacity: {size}"));
         }
-        self.log.write("gc,init", Level::Info, format_args!("Pre-touch: Disabled"));
+        init(format_args!("Pre-touch: Disabled"));
     }
 
     fn log_heap_at_exit(&self) {
@@ -172,47 +193,5 @@ impl Vm {
         if self.log.enabled(tags, Level::Info) {
             self.log.write(tags, Level::Info, format_args!("{}", self.heap_summary()));
         }
-    }
-
-    /// Each space with its size, use and addresses, on several lines.
-    pub fn heap_summary(&self) -> String {
-        let (spaces, metaspace) = (self.heap.spaces(), self.metaspace_usage());
-        let [eden, from, to] = self.heap.young_addresses();
-        let (young_name, old_name, old_space) = match self.jdk.feature {
-            25.. => ("DefNew    ", "Tenured   ", "the "),
-            _ => ("def new generation  ", "tenured generation  ", " the"),
-        };
-        let bounds = |start: usize, middle: usize, end: usize| {
-            format!("[{start:#018x}, {:#018x}, {:#018x})", start + middle, start + end)
-        };
-        let generation = |name: &str, usage: Usage, start: usize| {
-            let (total, used, bounds) =
-                (usage.committed >> 10, usage.used >> 10, bounds(start, usage.committed, usage.max));
-            format!(" {name} total {total}K, used {used}K {bounds}")
-        };
-        let space = |name: &str, usage: Usage, start: usize| {
-            let (total, percent) = (usage.committed >> 10, usage.used * 100 / usage.committed.max(1));
-            format!(
-                "  {name} space {total}K, {percent:3}% used {}",
-                bounds(start, usage.used, usage.committed)
-            )
-        };
-        let [used, committed, reserved] =
-            [metaspace.used, metaspace.committed, METADATA.len()].map(|n| n >> 10);
-        [
-            "Heap".to_owned(),
-            generation(
-                young_name,
-                Usage { max: spaces.eden.max + spaces.survivor.max, ..sum(spaces.eden, spaces.survivor) },
-                eden,
-            ),
-            space("eden", spaces.eden, eden),
-            space("from", spaces.survivor, from),
-            space("to  ", Usage { used: 0, ..spaces.survivor }, to),
-            generation(old_name, spaces.old, OLD.start),
-            space(old_space, spaces.old, OLD.start),
-            format!(" Metaspace       used {used}K, committed {committed}K, reserved {reserved}K"),
-        ]
-        .join("\n")
     }
 }

@@ -9,6 +9,7 @@ mod metaspace;
 mod overhead;
 mod references;
 mod statistics;
+mod summary;
 mod unloading;
 
 use std::sync::Mutex;

@@ -51,6 +51,11 @@ impl Pause {
         pool.among(&self.collection.before, self.metaspace_before)
     }
 
+    /// Whether the collection removed the pool's garbage.
+    pub fn covers(&self, pool: Pool) -> bool {
+        matches!(pool, Pool::Eden | Pool::Survivor) || pool == Pool::Tenured && self.collection.marked
+    }
+
     pub fn after(&self, pool: Pool) -> Usage {
         pool.among(&self.collection.after, self.metaspace_after)
     }
@@ -72,6 +77,8 @@ pub(super) struct Statistics {
     collectors: [CollectorRecord; 2],
     /// By `Pool`. Only a collection lowers a pool's use, so its start is the moment to look.
     peaks: [Usage; Pool::ALL.len()],
+    /// By `Pool`, as the last collection that covered it left it.
+    collected: [Option<Usage>; Pool::ALL.len()],
 }
 
 impl Statistics {
@@ -98,6 +105,15 @@ impl Vm {
         lock(&self.memory.statistics).peaks[pool as usize] = now;
     }
 
+    /// The pool as the last collection that covered it left it.
+    pub fn collected_usage(&self, pool: Pool) -> Option<Usage> {
+        lock(&self.memory.statistics).collected[pool as usize]
+    }
+
+    pub(super) fn collection_count(&self, kind: CollectionKind) -> u64 {
+        lock(&self.memory.statistics).collectors[kind as usize].count
+    }
+
     pub fn collector_record(&self, kind: CollectionKind) -> CollectorRecord {
         lock(&self.memory.statistics).collectors[kind as usize].clone()
     }
@@ -112,6 +128,9 @@ impl Vm {
         for pool in Pool::ALL {
             statistics.raise_peak(pool, pause.before(pool));
             statistics.raise_peak(pool, pause.after(pool));
+            if pause.covers(pool) {
+                statistics.collected[pool as usize] = Some(pause.after(pool));
+            }
         }
         let record = &mut statistics.collectors[pause.collection.kind as usize];
         (record.count, record.time) = (record.count + 1, record.time + pause.collection.pause);

@@ -139,6 +139,61 @@ impl Profile {
         Translation::of(method).map_or(0, |code| code.thrown.load(Relaxed))
     }
 
+    pub fn set_invocations(method: &Method, invocations: u32) {
+        Translation::of(method).inspect(|code| Counter::at(code.counters, 0).0.store(invocations, Relaxed));
+    }
+
+    pub fn add_exceptions(method: &Method, bits: u32) {
+        Translation::of(method).inspect(|code| _ = code.thrown.fetch_or(bits, Relaxed));
+    }
+
+    /// The first counter of each row that records a class, with that of its site.
+    fn class_rows(&self) -> impl Iterator<Item = (usize, usize)> {
+        let sites = self
+            .sites
+            .iter()
+            .filter(|site| site.kind == SiteKind::Classes)
+            .map(|site| site.counters as usize);
+        sites.flat_map(|first| (0..RECORDED_CLASSES).map(move |row| (first + 2 * row, first)))
+    }
+
+    /// Every counter, with zeros where the classes are, and those classes.
+    pub fn counts(&self) -> (Vec<u32>, Vec<Option<&'static Class>>) {
+        let length = self.sites.iter().map(|site| site.counters + site.kind.counters()).max().unwrap_or(1);
+        let mut counts: Vec<_> =
+            (0..length as usize).map(|index| Counter::at(self.counters, index).get()).collect();
+        let classes = self.class_rows().map(|(row, _)| {
+            let address = classes::address(std::mem::take(&mut counts[row]));
+            // SAFETY: the table holds zero or the address of a loaded class.
+            (address != 0).then(|| unsafe { at_address(address) })
+        });
+        let classes = classes.collect();
+        (counts, classes)
+    }
+
+    /// Adds what [`counts`](Self::counts) gave for the same code. A class that is missing counts among the others.
+    pub fn add(&self, counts: &[u32], classes: &[Option<&Class>]) {
+        let counter = |index: usize| Counter::at(self.counters, index);
+        let add = |index: usize, count: u32| {
+            counter(index).0.store(counter(index).get().saturating_add(count), Relaxed)
+        };
+        let mut counts = counts.to_vec();
+        for ((row, site), class) in self.class_rows().zip(classes) {
+            let mut rows = (0..RECORDED_CLASSES).map(|row| site + 2 * row);
+            let own = class.and_then(|class| {
+                let own = rows.find(|&row| [0, class.index].contains(&counter(row).get()))?;
+                counter(own).0.store(class.index, Relaxed);
+                Some(own + 1)
+            });
+            add(own.unwrap_or(site + 2 * RECORDED_CLASSES), std::mem::take(&mut counts[row + 1]));
+        }
+        counts
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, count)| count != 0)
+            .for_each(|(index, count)| add(index, count));
+    }
+
     fn sites_at(&self, bci: u32) -> impl Iterator<Item = &Site> {
         let first = self.sites.partition_point(|site| site.bci < bci);
         self.sites[first..].iter().take_while(move |site| site.bci == bci)

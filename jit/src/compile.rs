@@ -7,7 +7,7 @@ use rjvm_options::Level;
 use rjvm_runtime::Thread;
 use rjvm_runtime::thread::lock;
 
-use crate::code::{Artifact, Linkage, Refusal};
+use crate::code::{Artifact, Linkage, Refusal, Template};
 use crate::lower::{Backend, Failure};
 use crate::parse::{Compilation, Sources, Unit, parse};
 use crate::world::World;
@@ -36,13 +36,25 @@ impl Compiler {
         let (started, mut world) = (Instant::now(), World::new(thread));
         let artifact = self.generate(&mut world, unit, attempt);
         jit().nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
-        let installed = artifact.as_ref().map(|artifact| install(&world, unit, artifact));
+        let installed = artifact.as_ref().map(|artifact| install(&world, (unit, attempt), artifact));
         match installed {
-            Ok(Ok(())) => return Verdict::Done,
+            Ok(Ok(())) => {
+                artifact
+                    .iter()
+                    .filter(|_| world.is_savable)
+                    .for_each(|artifact| self.save(&world, (unit, attempt), artifact, started));
+                return Verdict::Done;
+            }
             Ok(Err(refusal)) => report::skipped(unit, &refusal),
             Err(failure) => report::skipped(unit, failure),
         }
         if matches!(installed, Ok(Err(Refusal::Stale))) { Verdict::Done } else { Verdict::Never }
+    }
+
+    fn save(&self, world: &World, compilation: (Unit, u32), artifact: &Artifact, started: Instant) {
+        let profile = |method| Some((method, self.sources.cached(method)?.profile.snapshot()));
+        let profiles = world.methods().filter_map(profile).collect();
+        world.thread.in_native(|| jit().saved.add(world, compilation, artifact, profiles, started.elapsed()));
     }
 
     fn generate(&mut self, world: &mut World, unit: Unit, attempt: u32) -> Result<Artifact, Failure> {
@@ -56,7 +68,7 @@ impl Compiler {
             let optimised = started.elapsed();
             report::log(Level::Trace, format_args!("graph of {unit}\n{graph}"));
             let artifact = self.backend.compile(&graph, world, unit)?;
-            let (size, records) = (artifact.code.len(), artifact.encoded.len() + size_of_val(&*artifact.sites));
+            let (size, records) = (artifact.code.len(), artifact.records.encoded.len() + size_of_val(&*artifact.records.sites));
             let [parsing, optimising, lowering] = [parsed, optimised - parsed, started.elapsed() - optimised].map(|time| time.as_micros());
             report::log(
                 Level::Info,
@@ -70,14 +82,23 @@ impl Compiler {
     }
 }
 
-fn install(world: &World, unit: Unit, artifact: &Artifact) -> Result<(), Refusal> {
+fn install(world: &World, (unit, attempt): (Unit, u32), artifact: &Artifact) -> Result<(), Refusal> {
     let thread = world.thread;
     let try_once = || {
         let linkage = Linkage::of(world, artifact).map_err(|_| {
             thread.take_exception();
             Refusal::Stale
         })?;
-        lock(&jit().registry).install(unit, artifact, linkage).map(report::compiled)
+        let Artifact { code, relocations, homes, records, .. } = artifact;
+        let template = Template {
+            code,
+            relocations,
+            homes: *homes,
+            attempt,
+            records: Ok(records.clone()),
+            unfinished: None,
+        };
+        lock(&jit().registry).install(unit, template, linkage).map(report::compiled)
     };
     let outcome = try_once();
     let is_full = outcome == Err(Refusal::Full);

@@ -21,6 +21,7 @@ mod profile;
 mod queue;
 mod report;
 mod runtime;
+mod saved;
 mod world;
 
 use std::ops::{ControlFlow, Deref};
@@ -47,6 +48,7 @@ struct Jit {
     vm: &'static Vm,
     registry: Mutex<Registry>,
     hierarchy: Mutex<Option<Hierarchy>>,
+    saved: saved::Saved,
     queue: queue::Queue,
     history: profile::History,
     views: runtime::Views,
@@ -60,18 +62,20 @@ fn jit() -> &'static Jit {
 /// Plugs the compiler into the interpreter, unless the options forbid it. Nothing is set up until code is hot.
 pub fn install(vm: &'static Vm) {
     if !vm.options.interpret_only {
-        let (registry, hierarchy, queue, history, views, nanoseconds) = Default::default();
+        let (registry, hierarchy, saved, queue, history, views, nanoseconds) = Default::default();
         let jit = Jit {
             is_stressed: vm.options.jit_stress,
             vm,
             registry,
             hierarchy,
+            saved,
             queue,
             history,
             views,
             nanoseconds,
         };
         compiler::install(JIT.get_or_init(|| jit));
+        vm.at_exit(|thread| self::jit().on_exit(thread));
     }
 }
 
@@ -95,11 +99,11 @@ impl Jit {
 
 impl compiler::Compiler for Jit {
     fn method_is_warm(&self, thread: &Thread, method: &'static Method, invocations: u32) {
-        self.on_call(thread, method, invocations);
+        jit().on_call(thread, method, invocations);
     }
 
     fn loop_is_warm(&self, thread: &Thread, frame: Frame, bci: u32, passes: u32) -> Outcome {
-        self.on_loop(thread, frame, bci, passes)
+        jit().on_loop(thread, frame, bci, passes)
     }
 
     fn call(&self, thread: &Thread, frame: Frame) -> Outcome {
@@ -133,6 +137,7 @@ impl compiler::Compiler for Jit {
     fn class_defined(&self, thread: &Thread, class: &'static Class) {
         let mut registry = lock(&self.registry);
         lock(&self.hierarchy).iter_mut().for_each(|hierarchy| hierarchy.add(class));
+        self.saved.class_defined(&mut registry, class);
         if registry.doom_for_class(class) {
             drop(registry);
             self.invalidate_doomed(thread);
@@ -143,6 +148,7 @@ impl compiler::Compiler for Jit {
         let dead = classes.iter().copied().map(Meta).collect();
         lock(&self.registry).unload(&dead);
         lock(&self.hierarchy).iter_mut().for_each(|hierarchy| hierarchy.remove(&dead));
+        self.saved.unload(&dead);
         self.queue.unload(&dead);
         self.history.unload(&dead);
         self.views.clear();

@@ -6,11 +6,15 @@ use foldhash::{HashMap, HashSet};
 use rjvm_interpreter::profile;
 use rjvm_runtime::thread::lock;
 use rjvm_runtime::{Class, Method};
+use serde::{Deserialize, Serialize};
 
-use crate::ir::{Guess, Meta};
+use crate::ir::{Guess, Meta, Reason};
+use crate::saved::ClassKey;
 
 /// A unit that has been compiled this often makes no guess that it can do without.
 const CAUTIOUS_ATTEMPT: u32 = 7;
+/// Inherited counts are scaled down to this many bits, so that they neither wrap nor outweigh a run for ever.
+const MOST_COUNT_BITS: u32 = 20;
 /// A call site that has been given this many targets is no longer taken to keep one.
 const MOST_RETARGETINGS: u32 = 4;
 
@@ -30,6 +34,14 @@ impl Classes {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct Snapshot {
+    counts: Vec<u32>,
+    classes: Vec<Option<ClassKey>>,
+    exceptions: u32,
+    failed: Vec<(u16, Reason)>,
+}
+
 pub struct Profile {
     method: &'static Method,
     live: profile::Profile,
@@ -38,7 +50,42 @@ pub struct Profile {
 impl Profile {
     /// `None` if the method has not been prepared.
     pub fn of(method: &'static Method) -> Option<Self> {
-        Some(Self { method, live: profile::Profile::of(method)? })
+        let profile = Self { method, live: profile::Profile::of(method)? };
+        if crate::policy::claim_inheritance(method)
+            && let Some(saved) = crate::jit().saved.profile(method)
+        {
+            profile.inherit(crate::code::decode(&saved).0);
+        }
+        Some(profile)
+    }
+
+    /// Adds what earlier runs have counted, since saved code keeps the interpreter from learning it again.
+    fn inherit(&self, Snapshot { mut counts, classes, exceptions, failed }: Snapshot) {
+        let (jit, excess) = (
+            crate::jit(),
+            counts
+                .iter()
+                .max()
+                .map_or(0, |most| (most >> MOST_COUNT_BITS).checked_ilog2().map_or(0, |bits| bits + 1)),
+        );
+        counts.iter_mut().for_each(|count| *count = count.div_ceil(1 << excess));
+        let classes: Vec<_> = classes.into_iter().map(|key| jit.saved.class_named(key?)).collect();
+        self.live.add(&counts, &classes);
+        profile::Profile::add_exceptions(self.method, exceptions);
+        failed.into_iter().for_each(|(bci, reason)| {
+            jit.history.note_failure(Guess { method: Meta(self.method), bci, reason })
+        });
+    }
+
+    /// For a later run. The caller is in the VM.
+    pub fn snapshot(&self) -> Vec<u8> {
+        let (counts, classes) = self.live.counts();
+        let is_complete = |class: &&'static Class| !rjvm_gc::classes::mirror(class.index).is_null();
+        let classes = classes.into_iter().map(|class| class.filter(is_complete).map(ClassKey::of)).collect();
+        let (exceptions, failed) =
+            (profile::Profile::exceptions(self.method), crate::jit().history.lasting_failures(self.method));
+        postcard::to_stdvec(&Snapshot { counts, classes, exceptions, failed })
+            .expect("a profile can be encoded")
     }
 
     pub fn invocations(&self) -> u32 {
@@ -75,13 +122,15 @@ impl Profile {
 
 #[derive(Default)]
 pub struct History {
-    failed: Mutex<HashSet<Guess>>,
+    failed: Mutex<HashMap<Meta<Method>, Vec<(u16, Reason)>>>,
     retargetings: Mutex<HashMap<Guess, u32>>,
 }
 
 impl History {
     pub fn has_failed(&self, guess: Guess) -> bool {
-        lock(&self.failed).contains(&guess)
+        lock(&self.failed)
+            .get(&guess.method)
+            .is_some_and(|failed| failed.contains(&(guess.bci, guess.reason)))
     }
 
     /// For a unit that has been compiled so many times before.
@@ -90,7 +139,18 @@ impl History {
     }
 
     pub fn note_failure(&self, guess: Guess) {
-        lock(&self.failed).insert(guess);
+        if !self.has_failed(guess) {
+            lock(&self.failed).entry(guess.method).or_default().push((guess.bci, guess.reason));
+        }
+    }
+
+    /// Without those that came of this run's heap or of how far it had got.
+    fn lasting_failures(&self, method: &'static Method) -> Vec<(u16, Reason)> {
+        let mut failed = lock(&self.failed).get(&Meta(method)).cloned().unwrap_or_default();
+        failed.retain(|(_, reason)| {
+            !matches!(reason, Reason::Allocation | Reason::Unresolved | Reason::Interpret)
+        });
+        failed
     }
 
     pub fn note_retargeting(&self, guess: Guess) {
@@ -102,8 +162,7 @@ impl History {
     }
 
     pub fn unload(&self, dead: &HashSet<Meta<Class>>) {
-        let lives = |guess: &Guess| !dead.contains(&Meta(guess.method.class()));
-        lock(&self.failed).retain(lives);
-        lock(&self.retargetings).retain(|guess, _| lives(guess));
+        lock(&self.failed).retain(|method, _| !dead.contains(&Meta(method.class())));
+        lock(&self.retargetings).retain(|guess, _| !dead.contains(&Meta(guess.method.class())));
     }
 }

@@ -8,6 +8,7 @@ use rjvm_interpreter::profile::Profile;
 use rjvm_runtime::thread::lock;
 use rjvm_runtime::{Class, NativeStack, Thread};
 
+use crate::code::Code;
 use crate::compile::{Compiler, Verdict};
 use crate::ir::Meta;
 use crate::parse::Unit;
@@ -65,6 +66,19 @@ impl Queue {
         }
     }
 
+    /// For code that may be an earlier run's.
+    pub fn request_replacement(&self, code: &Code) {
+        /// A program changes between runs, so old failures do not make the compiler cautious for ever.
+        const MOST_INHERITED: u32 = 3;
+        let inherited = MOST_INHERITED.min(code.attempt + 1);
+        lock(&self.state)
+            .units
+            .entry(code.unit)
+            .and_modify(|progress| progress.attempts = progress.attempts.max(inherited))
+            .or_insert(Progress { attempts: inherited, ..Progress::default() });
+        self.request(code.unit);
+    }
+
     pub fn request_unless_compiled(&self, unit: Unit) {
         let registry = lock(&crate::jit().registry);
         if registry.active(unit).is_none() {
@@ -89,6 +103,14 @@ impl Queue {
             };
             thread.in_native(|| drop(self.changed.wait_while(lock(&self.state), is_pending)));
         }
+    }
+
+    pub fn wait_until_idle(&self, thread: &Thread) {
+        let is_busy = |state: &mut State| {
+            !state.is_closed
+                && (!state.waiting.is_empty() || state.units.values().any(|progress| progress.is_pending))
+        };
+        thread.in_native(|| drop(self.changed.wait_while(lock(&self.state), is_busy)));
     }
 
     pub fn unload(&self, dead: &HashSet<Meta<Class>>) {

@@ -42,6 +42,10 @@ pub fn compiled(code: &Code) {
     print(code.number, code.unit, format_args!(""));
 }
 
+pub fn restored(code: &Code) {
+    print(code.number, code.unit, format_args!("   from the cache"));
+}
+
 pub fn skipped(unit: Unit, reason: &dyn fmt::Display) {
     print(0, unit, format_args!("   COMPILE SKIPPED: {reason}"));
     log(Level::Info, format_args!("skipped {unit}: {reason}"));

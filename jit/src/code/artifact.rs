@@ -119,13 +119,18 @@ pub enum Location {
     },
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Artifact {
-    pub code: Vec<u8>,
-    pub relocations: Vec<Relocation>,
+/// What the runtime needs to know of the code's frames.
+#[derive(Clone)]
+pub struct Records {
     /// In ascending order.
     pub sites: Vec<Site>,
     pub encoded: Vec<u8>,
+}
+
+pub struct Artifact {
+    pub code: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub records: Records,
     /// How far the first home lies below the frame pointer.
     pub homes: u32,
     /// The objects that states name.

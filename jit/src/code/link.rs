@@ -1,17 +1,21 @@
 //! Installing an artifact: what its symbols mean in this run, and filling them in.
 
-use std::borrow::Cow;
+use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, OnceLock};
 
 use rjvm_gc::{CellKind, RootCell, header};
 use rjvm_runtime::metadata::address_of;
+use rjvm_runtime::thread::lock;
 use rjvm_runtime::{Class, JResult, fields};
 
 use super::registry::{Installed, Registry};
 use super::stubs::{self, SKIP, Stub};
-use super::{Artifact, Code, Link, Relocation, memory};
+use super::{Artifact, Code, Link, Records, Relocation, memory};
 use crate::ir::{Guess, Meta};
 use crate::parse::Unit;
+use crate::runtime::Helper;
+use crate::saved::{Found, Unfinished};
 use crate::world::{Meaning, OnlyTarget, Recipe, SymbolId, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,6 +53,8 @@ pub struct Linkage {
     pub site_targets: Vec<SiteTarget>,
     /// The roots that were made for this code, and are freed with it.
     pub cells: Vec<RootCell>,
+    /// `None` opens them all.
+    pub open_gates: Option<Vec<SymbolId>>,
 }
 
 impl Linkage {
@@ -103,84 +109,138 @@ impl Linkage {
         // SAFETY: the symbols are those of a class and two methods that are loaded.
         self.only_targets.push(unsafe {
             use rjvm_runtime::metadata::at_address;
-            OnlyTarget { class: at_address(class), method: at_address(method), target: at_address(target) }
+            OnlyTarget {
+                class: at_address(class),
+                method: at_address(method),
+                target: Some(at_address(target)),
+            }
         });
     }
 }
+
+/// Code on its way into the cache.
+pub struct Template<'a> {
+    pub code: &'a [u8],
+    pub relocations: &'a [Relocation],
+    pub homes: u32,
+    pub attempt: u32,
+    /// Those of saved code are read when they are first needed.
+    pub records: Result<Records, Found>,
+    pub unfinished: Option<Unfinished>,
+}
+
+/// Stands for a class that does not exist yet. Neither it nor a half-written replacement is an index or address.
+const UNBOUND: u32 = 0x7F00_0000;
 
 impl Registry {
     /// Makes the code the one that runs for its unit. Never a safepoint.
     pub fn install(
         &mut self,
         unit: Unit,
-        artifact: &Artifact,
+        template: Template,
         linkage: Linkage,
     ) -> Result<&'static Code, Refusal> {
-        let Linkage { values, unloadable, only_targets, site_targets, cells } = linkage;
-        let holds = only_targets.iter().all(|&assumption| crate::jit().hierarchy().confirms(assumption))
-            && site_targets.iter().all(SiteTarget::holds);
-        let start = if holds {
-            self.memory().and_then(|memory| memory.allocate(&artifact.code)).ok_or(Refusal::Full)
-        } else {
-            Err(Refusal::Stale)
+        let Some(start) = self.memory().and_then(|memory| memory.allocate(template.code)) else {
+            linkage.cells.iter().for_each(|&cell| crate::jit().vm.heap.free_cell(cell));
+            return Err(Refusal::Full);
         };
-        let start =
-            start.inspect_err(|_| cells.iter().for_each(|&cell| crate::jit().vm.heap.free_cell(cell)))?;
         self.compilations += 1;
         let code: &'static Code = Box::leak(Box::new(Code {
             unit,
             number: self.compilations,
+            attempt: template.attempt,
             start,
-            size: artifact.code.len(),
-            sites: artifact.sites.as_slice().into(),
-            encoded: Cow::Owned(artifact.encoded.clone()),
-            homes: artifact.homes,
-            values: values.into_iter().map(AtomicU32::new).collect(),
-            unloadable: unloadable.into(),
+            size: template.code.len(),
+            saved: template.records.as_ref().err().copied(),
+            records: template.records.map_or_else(|_| OnceLock::new(), OnceLock::from),
+            homes: template.homes,
+            values: linkage.values.iter().map(|_| AtomicU32::new(0)).collect(),
+            unloadable: Mutex::default(),
             is_invalid: AtomicBool::new(false),
             traps: AtomicU32::new(0),
+            shut_gates: AtomicU32::new(0),
         }));
         // SAFETY: the block is new.
         unsafe { memory::write(start, &stubs::prologue(code)) };
-        self.installed.insert(Meta(code), Installed { cells, site_targets, ..Installed::default() });
-        only_targets.into_iter().for_each(|assumption| self.assume(code, assumption));
-        if artifact.relocations.iter().try_for_each(|&relocation| self.relocate(code, relocation)).is_none() {
-            self.free(code);
-            return Err(Refusal::Full);
-        }
+        let installed = Installed {
+            unfinished: template.unfinished,
+            unlinked: template.relocations.to_vec(),
+            ..Installed::default()
+        };
+        self.installed.insert(Meta(code), installed);
+        self.relink(code, linkage).inspect_err(|_| self.free(code))?;
         self.activate(code);
         Ok(code)
     }
 
-    /// `None` if there is no room for a stub.
-    fn relocate(&mut self, code: &'static Code, Relocation { offset, link }: Relocation) -> Option<()> {
+    /// Fills in what the linkage knows. Other threads may be running the rest of the code.
+    pub fn relink(&mut self, code: &'static Code, linkage: Linkage) -> Result<(), Refusal> {
+        let Linkage { values, unloadable, only_targets, site_targets, cells, open_gates } = linkage;
+        code.values.iter().zip(values).for_each(|(slot, value)| slot.store(value, Release));
+        *lock(&code.unloadable) = unloadable;
+        let holds = only_targets.iter().all(|&assumption| crate::jit().hierarchy().confirms(assumption))
+            && site_targets.iter().all(SiteTarget::holds);
+        self.assume(code, only_targets);
+        let installed = self.installed.get_mut(&Meta(code)).expect("the code is installed");
+        installed.cells.extend(cells);
+        installed.site_targets = site_targets;
+        holds.then_some(()).ok_or(Refusal::Stale)?;
+
+        let (mut unlinked, mut gates) = (Vec::new(), Vec::new());
+        for relocation in std::mem::take(&mut installed.unlinked) {
+            match relocation.link {
+                Link::Gate(gate) if open_gates.as_ref().is_none_or(|open| open.contains(&gate)) => {
+                    gates.push(relocation.offset)
+                }
+                _ if self.relocate(code, relocation).ok_or(Refusal::Full)? => {}
+                _ => unlinked.push(relocation),
+            }
+        }
+        // SAFETY: a call's opcode precedes its operand, and one byte changes at once.
+        gates
+            .into_iter()
+            .for_each(|operand| unsafe { memory::write(code.address(operand as usize - 1), &[SKIP]) });
+        self.installed.entry(Meta(code)).and_modify(|installed| installed.unlinked = unlinked);
+        Ok(())
+    }
+
+    /// False if it must be done again later, and `None` if there is no room for a stub.
+    fn relocate(&mut self, code: &'static Code, Relocation { offset, link }: Relocation) -> Option<bool> {
         let operand = code.address(offset as usize);
-        let method = |symbol| Meta(code.method(symbol));
-        let word = match link {
-            Link::ClassIndex(class) => code.class(class).index,
-            Link::Header(class) => code.class(class).index << header::CLASS_SHIFT,
-            Link::Address(symbol) => code.value(symbol),
-            Link::Gate(_) => {
-                // SAFETY: the call's opcode precedes its operand.
-                unsafe { memory::write(operand - 1, &[SKIP]) };
-                return Some(());
+        let (method, is_unbound) = (|symbol| Meta(code.method(symbol)), |symbol| code.value(symbol) == 0);
+        let target = match link {
+            Link::ClassIndex(symbol) | Link::Header(symbol) | Link::Address(symbol) => {
+                let word = match link {
+                    _ if is_unbound(symbol) => UNBOUND,
+                    Link::ClassIndex(_) => code.class(symbol).index,
+                    Link::Header(_) => code.class(symbol).index << header::CLASS_SHIFT,
+                    _ => code.value(symbol),
+                };
+                // SAFETY: a test for an unbound class may be running, and fails until the top byte is written.
+                unsafe {
+                    memory::patch(operand, word & 0x00FF_FFFF | UNBOUND);
+                    memory::patch(operand, word);
+                }
+                return Some(word != UNBOUND);
             }
-            Link::Direct(callee) => {
-                memory::displacement(operand, self.add_caller(code, operand, method(callee))?)
+            Link::Direct(symbol) | Link::Virtual(symbol) | Link::Intrinsic(symbol) if is_unbound(symbol) => {
+                return Some(false);
             }
-            Link::Helper(helper) => memory::displacement(operand, self.stub(Stub::Helper(helper))?),
-            Link::Virtual(callee) => memory::displacement(operand, self.stub(Stub::Virtual(method(callee)))?),
-            Link::Interface { method: callee, named } => memory::displacement(
-                operand,
-                self.stub(Stub::Interface(method(callee), Meta(code.class(named))))?,
-            ),
-            Link::Computed => memory::displacement(operand, self.stub(Stub::Computed)?),
-            Link::Intrinsic(callee) => {
-                memory::displacement(operand, self.stub(Stub::Intrinsic(method(callee)))?)
+            Link::Interface { method, named } if is_unbound(method) || is_unbound(named) => {
+                return Some(false);
             }
+            Link::Direct(callee) => self.add_caller(code, operand, method(callee))?,
+            Link::Gate(_) => self.stub(Stub::Helper(Helper::Gate))?,
+            Link::Helper(helper) => self.stub(Stub::Helper(helper))?,
+            Link::Virtual(callee) => self.stub(Stub::Virtual(method(callee)))?,
+            Link::Interface { method: callee, named } => {
+                self.stub(Stub::Interface(method(callee), Meta(code.class(named))))?
+            }
+            Link::Computed => self.stub(Stub::Computed)?,
+            Link::Intrinsic(callee) => self.stub(Stub::Intrinsic(method(callee)))?,
         };
-        // SAFETY: no thread can reach the instruction yet.
-        unsafe { memory::patch(operand, word) };
-        Some(())
+        // SAFETY: no thread can reach the call yet, or it already has this target.
+        unsafe { memory::patch(operand, memory::displacement(operand, target)) };
+        Some(!matches!(link, Link::Gate(_)))
     }
 }

@@ -6,18 +6,19 @@ mod memory;
 mod registry;
 mod stubs;
 
-use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, OnceLock};
 
 use rjvm_runtime::metadata::at_address;
 use rjvm_runtime::{Class, Method};
 
 pub use self::artifact::*;
-pub use self::link::{Linkage, Refusal};
+pub use self::link::{Linkage, Refusal, Template};
 pub use self::registry::Registry;
 pub use self::stubs::{CALL, remember_selection};
 use crate::parse::Unit;
+use crate::saved::Found;
 use crate::world::SymbolId;
 
 /// The record of one installed compilation. It lives until no frame runs the code.
@@ -27,16 +28,21 @@ pub struct Code {
     pub number: u32,
     start: usize,
     size: usize,
-    sites: Box<[Site]>,
-    encoded: Cow<'static, [u8]>,
+    /// How often the unit had been compiled before.
+    pub attempt: u32,
+    /// Where it came from, if an earlier run compiled it.
+    pub saved: Option<Found>,
+    records: OnceLock<Records>,
     homes: u32,
     /// By symbol: the address of a class, a method or an object's root, or zero.
     values: Box<[AtomicU32]>,
     /// A frame keeps these loaded, and the code ends with any of them.
-    pub unloadable: Box<[&'static Class]>,
+    pub unloadable: Mutex<Vec<&'static Class>>,
     /// An assumption has ended, so each frame is deoptimised when it is returned to.
     is_invalid: AtomicBool,
     pub traps: AtomicU32,
+    /// How often it has been left at a gate.
+    pub shut_gates: AtomicU32,
 }
 
 impl Code {
@@ -56,16 +62,25 @@ impl Code {
     }
 
     #[inline]
+    fn records(&self) -> &Records {
+        self.records.get_or_init(|| Records::read(self.saved.expect("fresh code has its records")))
+    }
+
+    #[inline]
     pub fn details(&self, return_address: usize) -> Details<'_> {
-        let site =
-            self.sites.binary_search_by_key(&((return_address - self.start) as u32), |site| site.offset);
-        decode(&self.encoded[self.sites[site.expect("a frame has stopped at a site")].details as usize..]).0
+        let Records { sites, encoded } = self.records();
+        let site = sites.binary_search_by_key(&((return_address - self.start) as u32), |site| site.offset);
+        decode(&encoded[sites[site.expect("a frame has stopped at a site")].details as usize..]).0
+    }
+
+    pub fn names(&self, class: &Class) -> bool {
+        self.values.iter().any(|value| value.load(Relaxed) == class.address())
     }
 
     /// The interpreter frames of a state, the newest first, each with its encoded values.
     #[inline]
     pub fn frames(&self, state: u32) -> impl Iterator<Item = (FrameRecord, &[u8])> {
-        let record = |position: u32| decode::<FrameRecord>(&self.encoded[position as usize..]);
+        let record = |position: u32| decode::<FrameRecord>(&self.records().encoded[position as usize..]);
         std::iter::successors(Some(record(state)), move |(frame, _)| frame.caller.map(record))
     }
 

@@ -8,16 +8,17 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use foldhash::{HashMap, HashSet};
 use rjvm_gc::{RootCell, Usage};
 use rjvm_interpreter::compiler;
-use rjvm_runtime::thread::World;
+use rjvm_runtime::thread::{World, lock};
 use rjvm_runtime::{Class, Method};
 
 use super::link::SiteTarget;
 use super::memory::{self, Memory};
 use super::stubs::{self, CALL, ENTRY, Stub};
-use super::{Code, Details, SiteKind, decode, entry_of};
+use super::{Code, Details, Records, Relocation, SiteKind, decode, entry_of};
 use crate::ir::Meta;
 use crate::parse::Unit;
 use crate::runtime::{self, Helper};
+use crate::saved::Unfinished;
 use crate::world::OnlyTarget;
 
 /// Frames are looked at once this much code has been retired.
@@ -27,6 +28,9 @@ const SWEEP_BYTES: usize = 512 << 10;
 pub(super) struct Installed {
     pub cells: Vec<RootCell>,
     pub site_targets: Vec<SiteTarget>,
+    /// Of saved code: what is not known yet, and where that is to be filled in.
+    pub unfinished: Option<Unfinished>,
+    pub unlinked: Vec<Relocation>,
     /// The methods that it calls directly, and the classes about which it assumes something.
     pub callees: Vec<Meta<Method>>,
     pub watched: Vec<Meta<Class>>,
@@ -94,9 +98,37 @@ impl Registry {
         Some(entry_of(&callee).unwrap_or(stub))
     }
 
-    pub(super) fn assume(&mut self, code: &'static Code, assumption: OnlyTarget) {
-        self.assumptions.entry(Meta(assumption.class)).or_default().push((assumption, code));
-        self.installed.entry(Meta(code)).or_default().watched.push(Meta(assumption.class));
+    /// Replaces the code's assumptions.
+    pub(super) fn assume(&mut self, code: &'static Code, assumptions: Vec<OnlyTarget>) {
+        let watched = assumptions.iter().map(|assumption| Meta(assumption.class)).collect();
+        for class in std::mem::replace(&mut self.installed.entry(Meta(code)).or_default().watched, watched) {
+            self.assumptions
+                .entry(class)
+                .and_modify(|all| all.retain(|(_, other)| !std::ptr::eq(*other, code)));
+        }
+        for assumption in assumptions {
+            self.assumptions.entry(Meta(assumption.class)).or_default().push((assumption, code));
+        }
+    }
+
+    /// The code, unless it has been freed or invalidated.
+    pub fn still_valid(&self, code: Meta<Code>, number: u32) -> Option<&'static Code> {
+        self.installed
+            .get_key_value(&code)
+            .map(|(code, _)| code.0)
+            .filter(|code| code.number == number && !code.is_invalid())
+    }
+
+    pub fn unfinished(&self, code: &'static Code) -> Option<&Unfinished> {
+        self.installed.get(&Meta(code))?.unfinished.as_ref()
+    }
+
+    pub fn saved_code(&self) -> impl Iterator<Item = &'static Code> {
+        self.installed.keys().map(|code| code.0).filter(|code| code.saved.is_some())
+    }
+
+    pub fn active_code(&self) -> impl Iterator<Item = &'static Code> {
+        self.active.values().copied()
     }
 
     /// Valid until the next safepoint.
@@ -137,6 +169,7 @@ impl Registry {
 
     fn note_retired(&mut self, code: &'static Code) {
         crate::report::retired(code);
+        code.saved.inspect(|found| found.discard());
         self.retired.push(code);
         self.retired_since_sweep += code.size;
     }
@@ -150,11 +183,7 @@ impl Registry {
                 |&operand: &u32| !(code.start..code.start + code.size).contains(&(operand as usize));
             self.callers.entry(callee).and_modify(|operands| operands.retain(is_foreign));
         }
-        for class in std::mem::take(&mut installed.watched) {
-            self.assumptions
-                .entry(class)
-                .and_modify(|all| all.retain(|(_, other)| !std::ptr::eq(*other, code)));
-        }
+        self.assume(code, Vec::new());
     }
 
     /// No frame runs the code, and no call leads to it.
@@ -199,11 +228,10 @@ impl Registry {
         {
             self.retire(code);
             self.detach(code);
+            let Records { sites, encoded } = code.records();
             let returns =
                 |details: Details| matches!(details.kind, SiteKind::Call { .. } | SiteKind::Runtime);
-            for site in
-                code.sites.iter().filter(|site| returns(decode(&code.encoded[site.details as usize..]).0))
-            {
+            for site in sites.iter().filter(|site| returns(decode(&encoded[site.details as usize..]).0)) {
                 let (address, target) =
                     (code.address(site.offset as usize), self.stubs[&Stub::Helper(Helper::Invalidated)]);
                 // SAFETY: the world is stopped, and sites are a call's length apart.
@@ -230,7 +258,8 @@ impl Registry {
 
     /// The world is stopped, and no frame runs code that names a dead class.
     pub fn unload(&mut self, dead: &HashSet<Meta<Class>>) {
-        let names_dead = |code: &Code| code.unloadable.iter().any(|&class| dead.contains(&Meta(class)));
+        let names_dead =
+            |code: &Code| lock(&code.unloadable).iter().any(|&class| dead.contains(&Meta(class)));
         let ended: Vec<_> =
             self.installed.keys().map(|code| code.0).filter(|code| names_dead(code)).collect();
         ended.iter().for_each(|code| self.retire(code));

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::Lowered;
 use super::states::PendingSite;
-use crate::code::{Artifact, BODY, CALL, Details, Link, Relocation, Site, encode};
+use crate::code::{Artifact, BODY, CALL, Details, Link, Records, Relocation, Site, encode};
 use crate::runtime::Helper;
 
 /// Each use of an immediate has a number of its own, and must be found exactly once. Other bytes that look
@@ -73,8 +73,8 @@ impl<'a> Assembly<'a> {
         let details = *self
             .details
             .entry((site, landing))
-            .or_insert_with(|| encode(&mut self.artifact.encoded, &record));
-        self.artifact.sites.push(Site { offset: offset as u32, details });
+            .or_insert_with(|| encode(&mut self.artifact.records.encoded, &record));
+        self.artifact.records.sites.push(Site { offset: offset as u32, details });
     }
 
     /// Appends the call through which a guard leaves, and gives its offset.
@@ -101,7 +101,8 @@ pub(super) fn assemble(compiled: &CompiledCode, lowered: Lowered) -> Option<Arti
     let homes = layout.frame_to_fp_offset - layout.stackslots[homes].offset;
     state_objects.sort_unstable();
     state_objects.dedup();
-    let artifact = Artifact { code, relocations, sites: Vec::new(), encoded, homes, state_objects };
+    let artifact =
+        Artifact { code, relocations, records: Records { sites: Vec::new(), encoded }, homes, state_objects };
     let mut assembly = Assembly { artifact, details: HashMap::default() };
 
     let ranges = buffer.get_srclocs_sorted();
@@ -155,6 +156,6 @@ pub(super) fn assemble(compiled: &CompiledCode, lowered: Lowered) -> Option<Arti
     }
     // The last return address must lie within the code.
     assembly.artifact.code.push(0xCC);
-    assembly.artifact.sites.sort_unstable_by_key(|site| site.offset);
+    assembly.artifact.records.sites.sort_unstable_by_key(|site| site.offset);
     Some(assembly.artifact)
 }

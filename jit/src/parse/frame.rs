@@ -112,9 +112,13 @@ impl Parser<'_, '_, '_, '_> {
         found.ok_or_else(|| self.trap(reason))
     }
 
+    pub(super) fn is_hot(&self) -> bool {
+        self.e.frequency() >= HOT_FREQUENCY
+    }
+
     /// The node at which saved code waits for the facts of `symbol`; none if they hold from the start.
     pub(super) fn gate(&mut self, symbol: SymbolId, holds_early: bool) -> Option<Value> {
-        if holds_early || self.e.frequency() >= HOT_FREQUENCY {
+        if holds_early || self.is_hot() || !self.e.world.is_savable {
             self.e.world.make_eager(symbol);
         }
         (!self.e.world.entry(symbol).is_eager).then(|| {

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::bytecode::{BinaryOp, Instruction};
 use rjvm_classfile::{BasicType, Constant, Kind};
-use rjvm_runtime::{Class, KnownClass};
+use rjvm_runtime::Class;
 
 use super::Parser;
 use crate::emit::Live;
@@ -132,9 +132,16 @@ impl Parser<'_, '_, '_, '_> {
                 self.mirror(class)
             }
             _ => {
+                if matches!(constant, Some(Constant::String(_)))
+                    && self.e.world.thread.resolve_constant(holder, index).is_err()
+                {
+                    self.e.world.thread.take_exception();
+                }
                 let found = self.e.world.pool_constant(holder, index);
                 let (gate, object) = self.resolved(found)?;
-                let gate = self.gate(gate, self.e.world.object(object).class.is(KnownClass::String));
+                let is_at_hand =
+                    holder == self.compilation.unit.method.class() || crate::saved::is_in_image(holder);
+                let gate = self.gate(gate, matches!(constant, Some(Constant::String(_))) && is_at_hand);
                 let object = self.object(object, gate);
                 let declared = if let Some(Constant::Dynamic { .. }) = constant {
                     holder.pool.signature(index)

@@ -8,7 +8,7 @@ use crate::emit::Live;
 use crate::ir::*;
 use crate::profile::Classes;
 use crate::runtime::Helper;
-use crate::world::Constant;
+use crate::world::{Constant, Reading};
 
 impl Parser<'_, '_, '_, '_> {
     pub(super) fn call_linker(
@@ -59,9 +59,9 @@ impl Parser<'_, '_, '_, '_> {
         self.require_non_null(object)?;
         let holder = self.as_object(object).filter(|holder| self.e.world.object(holder.0).class.is_a(class));
         Ok(
-            match holder
-                .and_then(|holder| self.e.world.read(holder, (offset as u32, BasicType::Reference), true, 0))
-            {
+            match holder.and_then(|holder| {
+                self.e.world.read(holder, (offset as u32, BasicType::Reference), Reading::ONCE_SET)
+            }) {
                 Some(constant @ Constant::Object(_)) => self.derived(object, constant, BasicType::Reference),
                 _ => self.load_at(object, offset, BasicType::Reference),
             },

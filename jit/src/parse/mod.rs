@@ -103,7 +103,9 @@ pub fn parse(world: &mut World, compilation: &mut Compilation) -> Option<Graph> 
     let Unit { method: Meta(method), entry_loop } = compilation.unit;
     world.keep(method.class()).then(|| world.method(method))?;
     let source = match entry_loop {
-        Some(_) => Rc::new(Source::new(method, entry_loop)?),
+        Some(_) => {
+            compilation.sources.get(method).and_then(|_| Source::new(method, entry_loop)).map(Rc::new)?
+        }
         None => compilation.sources.get(method)?,
     };
     let mut e = Emitter::new(world);

@@ -11,7 +11,7 @@ use super::Parser;
 use crate::emit::{Live, is_immutable};
 use crate::ir::*;
 use crate::runtime::{Fault, Helper};
-use crate::world::{Constant, FixedTarget, SymbolId};
+use crate::world::{Constant, FixedTarget, Reading, SymbolId};
 
 /// Larger instances are not allocated on credit.
 const SMALL_INSTANCE: u32 = 1024;
@@ -47,9 +47,11 @@ impl Parser<'_, '_, '_, '_> {
 
     /// The gate for code that needs the class itself, and not just its instances.
     pub(super) fn require_loaded(&mut self, class: &'static Class) -> Option<Value> {
-        let is_in_image = (class.address() as usize) < self.e.world.thread.vm().area.image_end();
         let symbol = self.e.world.class(class);
-        self.gate(symbol, is_in_image || self.compilation.unit.method.class().is_subtype_of(class))
+        self.gate(
+            symbol,
+            crate::saved::is_in_image(class) || self.compilation.unit.method.class().is_subtype_of(class),
+        )
     }
 
     pub(super) fn mirror(&mut self, class: &'static Class) -> Value {
@@ -126,7 +128,9 @@ impl Parser<'_, '_, '_, '_> {
         }
         if is_known_field(field, KnownClass::CallSite, fields::CALL_SITE_TARGET.offset()) {
             self.may_guess(Reason::Class).then_some(())?;
-            let Constant::Object(target) = self.e.world.read(holder, location, true, 0)? else { return None };
+            let Constant::Object(target) = self.e.world.read(holder, location, Reading::ONCE_SET)? else {
+                return None;
+            };
             self.e.world.fixed_targets.push(FixedTarget {
                 site: holder.0,
                 target,
@@ -144,7 +148,9 @@ impl Parser<'_, '_, '_, '_> {
             false => is_immutable(field),
         };
         let dimensions = if field.is_stable { descriptor::dimensions(&field.descriptor) as u8 } else { 0 };
-        (is_final || field.is_stable).then(|| self.e.world.read(holder, location, !is_final, dimensions))?
+        let reading =
+            Reading { may_be_unset: !is_final, stable_dimensions: dimensions, is_hot: self.is_hot() };
+        (is_final || field.is_stable).then(|| self.e.world.read(holder, location, reading))?
     }
 
     pub(super) fn put_field(&mut self, index: u16, is_static: bool) -> Live {
@@ -168,7 +174,7 @@ impl Parser<'_, '_, '_, '_> {
     pub(super) fn length(&mut self, array: Value) -> Value {
         let location = (header::ARRAY_LENGTH_OFFSET as u32, BasicType::Int);
         let holder = self.as_object(array).filter(|holder| self.e.world.object(holder.0).class.is_array());
-        match holder.and_then(|holder| self.e.world.read(holder, location, false, 0)) {
+        match holder.and_then(|holder| self.e.world.read(holder, location, Reading::FINAL)) {
             Some(length) => self.derived(array, length, BasicType::Int),
             None => self.e.length(array),
         }
@@ -205,7 +211,8 @@ impl Parser<'_, '_, '_, '_> {
     fn constant_element(&mut self, array: Value, index: Value, element: BasicType) -> Option<Constant> {
         let (holder, index) = (self.as_object(array)?, usize::try_from(self.e.graph.constant(index)?).ok()?);
         let object = self.e.world.object(holder.0);
-        let inner = object.stable_dimensions.checked_sub(1)?;
+        let reading =
+            Reading { stable_dimensions: object.stable_dimensions.checked_sub(1)?, ..Reading::ONCE_SET };
         let size = size_of_type(element);
         (object.class.is_array()
             && size_of_type(object.class.basic_type) == size
@@ -214,8 +221,7 @@ impl Parser<'_, '_, '_, '_> {
         self.e.world.read(
             holder,
             (u32::try_from(header::ARRAY_DATA_OFFSET + index * size).ok()?, element),
-            true,
-            inner,
+            reading,
         )
     }
 

@@ -57,6 +57,10 @@ pub struct Sources {
 }
 
 impl Sources {
+    pub fn cached(&self, method: &'static Method) -> Option<&Source> {
+        self.by_method.get(&Meta(method))?.as_deref()
+    }
+
     pub fn get(&mut self, method: &'static Method) -> Option<Rc<Source>> {
         let unloaded = crate::jit().vm.area.classes_unloaded.load(std::sync::atomic::Ordering::Relaxed);
         if self.by_method.len() == MOST_CACHED || std::mem::replace(&mut self.unloaded, unloaded) != unloaded

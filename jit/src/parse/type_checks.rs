@@ -75,6 +75,10 @@ impl Parser<'_, '_, '_, '_> {
         let object = self.slots[self.top - 1];
         let Some(class) = self.checked_class(object, index)? else { return Ok(()) };
         let seen = self.classes_seen(object);
+        if !self.may_guess(Reason::Fault) {
+            // The exception's message names it.
+            self.require_loaded(class);
+        }
         self.cast(object, class, &seen, |parser, test| {
             let address = parser.e.address_of_class(class);
             parser.check(test, Fault::ClassCast, &[object, address])

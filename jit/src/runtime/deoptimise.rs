@@ -294,6 +294,14 @@ pub extern "sysv64" fn trap(thread: &Thread, call: Call) -> Exit {
     leave(thread, frame, 0)
 }
 
+pub extern "sysv64" fn gate(thread: &Thread, call: Call) -> Exit {
+    let frame = caller(call);
+    match frame.details.kind {
+        SiteKind::Gate(gate) if crate::jit().pass_gate(frame.code, gate) => Exit::RESTORE,
+        _ => leave(thread, frame, 0),
+    }
+}
+
 pub extern "sysv64" fn invalidated(thread: &Thread, call: Call) -> Exit {
     const CALL_LENGTH: usize = 5;
     // SAFETY: the call was patched in at a site, to which the frame's return address now leads again.

@@ -71,7 +71,9 @@ pub fn visit_roots(exit_frame: usize, visit: &mut dyn FnMut(Frame, *mut Ref)) {
                 }
             }
         }
-        frame.code.unloadable.iter().for_each(|class| visit(newest, &mut classes::mirror(class.index)));
+        rjvm_runtime::thread::lock(&frame.code.unloadable)
+            .iter()
+            .for_each(|class| visit(newest, &mut classes::mirror(class.index)));
     }
 }
 

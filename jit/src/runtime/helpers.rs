@@ -132,7 +132,9 @@ pub extern "sysv64" fn unlock(thread: &Thread, object: usize) -> u32 {
 }
 
 pub extern "sysv64" fn is_subtype(index: u32, target: u32) -> u32 {
-    class_with(index).is_subtype_of(class_at(target.into())).into()
+    // Saved code may name a class that does not exist yet.
+    let exists = rjvm_gc::address_map::METADATA.contains(&(target as usize));
+    (exists && class_with(index).is_subtype_of(class_at(target.into()))).into()
 }
 
 pub extern "sysv64" fn is_subtype_by_index(index: u32, target: u32) -> u32 {

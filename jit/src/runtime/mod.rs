@@ -56,6 +56,7 @@ helpers! {
     Lock = helpers::lock, through machine::call_runtime;
 
     Trap = deoptimise::trap, through machine::call_preserving;
+    Gate = deoptimise::gate, through machine::call_preserving;
     Poll = helpers::poll, through machine::call_preserving;
     Refill = helpers::refill, through machine::call_preserving;
 

@@ -16,6 +16,21 @@ pub enum Constant {
     Object(SymbolId),
 }
 
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// It is constant only once it is not zero.
+    pub may_be_unset: bool,
+    /// Those of an array that is read.
+    pub stable_dimensions: u8,
+    /// Knowing the value is worth more than saving the code.
+    pub is_hot: bool,
+}
+
+impl Reading {
+    pub const FINAL: Self = Self { may_be_unset: false, stable_dimensions: 0, is_hot: false };
+    pub const ONCE_SET: Self = Self { may_be_unset: true, ..Self::FINAL };
+}
+
 /// Sign-extended.
 ///
 /// # Safety
@@ -101,13 +116,12 @@ impl World<'_> {
         (gate, appendix)
     }
 
-    /// A field or element that will not change; if `may_be_unset`, once it is not zero.
+    /// A field or element that will not change.
     pub fn read(
         &mut self,
         (object, gate): (SymbolId, Option<SymbolId>),
         (offset, basic_type): (u32, BasicType),
-        may_be_unset: bool,
-        stable_dimensions: u8,
+        Reading { may_be_unset, stable_dimensions, is_hot }: Reading,
     ) -> Option<Constant> {
         let (holder, size) = (self.object(object), size_of_type(basic_type) as u8);
         // SAFETY: the parser has checked the object's class, or the index, against the access.
@@ -116,6 +130,9 @@ impl World<'_> {
             return None;
         }
         if basic_type != BasicType::Reference || bits == 0 {
+            if self.is_savable && !self.is_impersonal(object, offset, bits) {
+                is_hot.then(|| self.is_savable = false)?;
+            }
             self.fact(Recipe::Bits { object, offset, size, bits }, gate);
             return Some(Constant::Bits(if basic_type == BasicType::Char { bits & 0xFFFF } else { bits }));
         }
@@ -127,11 +144,33 @@ impl World<'_> {
         Some(Constant::Object(self.identify(symbol)))
     }
 
+    /// Whether a number cannot be the program's data, which the cache must not hold: it is a flag, a length, or
+    /// from a class file, the boot image or the JDK's own bookkeeping.
+    fn is_impersonal(&self, object: SymbolId, offset: u32, bits: i64) -> bool {
+        const LARGEST_OFFSET: i64 = 4096;
+        let Object { handle, class, owner, .. } = self.object(object);
+        let is_literal = |symbol: SymbolId| {
+            matches!(self.entry(symbol).recipe, Recipe::PoolConstant { .. })
+                && self.object(symbol).class.is(KnownClass::String)
+        };
+        let is_of_literal = matches!(self.entry(object).recipe, Recipe::Reference { object: holder, .. } if is_literal(holder));
+        let is_linkage = class.name.starts_with(b"java/lang/invoke/")
+            || self.mirrored(object).is_some() && owner.loader.is_bootstrap();
+        (-1..=1).contains(&bits)
+            || class.is_array() && offset as usize == rjvm_gc::header::ARRAY_LENGTH_OFFSET
+            || is_of_literal
+            || owner.is_initialized_in_image()
+                && rjvm_gc::address_map::IMAGE.contains(&handle.raw().address())
+            || is_linkage && (0..=LARGEST_OFFSET).contains(&bits)
+    }
+
     /// The method of a `MemberName`.
     pub fn target_of(&mut self, member: SymbolId, gate: Option<SymbolId>) -> Option<&'static Method> {
         self.object(member).class.is(KnownClass::MemberName).then_some(())?;
         let field = (fields::MEMBER_METHOD.offset() as u32, BasicType::Reference);
-        let Constant::Object(object) = self.read((member, gate), field, true, 0)? else { return None };
+        let Constant::Object(object) = self.read((member, gate), field, Reading::ONCE_SET)? else {
+            return None;
+        };
         let target = named_method(self.object(object).handle);
         let method = self.method(target);
         self.fact(Recipe::Names { object, method }, gate);
@@ -144,11 +183,13 @@ impl World<'_> {
         if first == second || one.class != other.class || one.class.is(KnownClass::Class) {
             return Some(first == second);
         }
-        let same = self.thread.is_in_vm().then(|| one.handle.raw() == other.handle.raw())?;
-        self.fact(
-            Recipe::AreSame { first, second, same },
-            self.entry(first).gate.max(self.entry(second).gate),
-        );
+        let gates =
+            [first, second].map(|symbol| self.entry(symbol).gate.filter(|&gate| !self.entry(gate).is_eager));
+        // Saved code could not check it at either gate.
+        let has_two_gates = self.is_savable && matches!(gates, [Some(one), Some(other)] if one != other);
+        let same =
+            (self.thread.is_in_vm() && !has_two_gates).then(|| one.handle.raw() == other.handle.raw())?;
+        self.fact(Recipe::AreSame { first, second, same }, gates[0].or(gates[1]));
         Some(same)
     }
 }

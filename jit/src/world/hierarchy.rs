@@ -14,14 +14,23 @@ const MOST_SUBCLASSES: usize = 200;
 pub struct OnlyTarget {
     pub class: &'static Class,
     pub method: &'static Method,
-    pub target: &'static Method,
+    /// `None` while saved code waits for the target's class.
+    pub target: Option<&'static Method>,
 }
 
 impl OnlyTarget {
     /// For `class` or one of its subclasses.
     pub fn holds_for(self, subclass: &'static Class) -> bool {
-        subclass.is_abstract() || subclass.try_select(self.method) == Some(self.target)
+        subclass.is_abstract() || self.target.is_some() && subclass.try_select(self.method) == self.target
     }
+}
+
+/// Valid until the next safepoint.
+pub fn loaded_classes() -> impl Iterator<Item = &'static Class> {
+    // A class is complete once it has a mirror.
+    let indices = (1..crate::jit().vm.heap.class_count()).filter(|&index| !classes::mirror(index).is_null());
+    // SAFETY: only a registered class has a mirror.
+    indices.map(|index| unsafe { Class::with_index(index) })
 }
 
 #[derive(Default)]
@@ -34,13 +43,7 @@ impl Hierarchy {
     /// Of the classes that exist. The caller is in the VM, and reports each class defined from now on.
     pub fn of_loaded_classes() -> Self {
         let mut hierarchy = Self::default();
-        // A class is complete once it has a mirror.
-        for index in
-            (1..crate::jit().vm.heap.class_count()).filter(|&index| !classes::mirror(index).is_null())
-        {
-            // SAFETY: only a registered class has a mirror, and none is unloaded before the next safepoint.
-            hierarchy.add(unsafe { Class::with_index(index) });
-        }
+        loaded_classes().for_each(|class| hierarchy.add(class));
         hierarchy
     }
 
@@ -80,7 +83,10 @@ impl Hierarchy {
     pub fn only_target(&self, class: &'static Class, method: &'static Method) -> Option<&'static Method> {
         let family = self.family(class)?;
         let target = family.iter().find(|member| !member.is_abstract())?.try_select(method)?;
-        family.iter().all(|member| OnlyTarget { class, method, target }.holds_for(member)).then_some(target)
+        family
+            .iter()
+            .all(|member| OnlyTarget { class, method, target: Some(target) }.holds_for(member))
+            .then_some(target)
     }
 
     pub fn confirms(&self, assumption: OnlyTarget) -> bool {

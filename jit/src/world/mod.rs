@@ -13,8 +13,8 @@ use rjvm_gc::{barrier, classes};
 use rjvm_runtime::{Class, Method, Obj, Thread};
 use serde::{Deserialize, Serialize};
 
-pub use self::constants::Constant;
-pub use self::hierarchy::{Hierarchy, OnlyTarget};
+pub use self::constants::{Constant, Reading, named_method, read_bits};
+pub use self::hierarchy::{Hierarchy, OnlyTarget, loaded_classes};
 pub use self::resolve::declared_class;
 use crate::ir::{Guess, Meta};
 
@@ -147,7 +147,24 @@ impl<'t> World<'t> {
     /// The symbols hold handles of the thread's current scope.
     pub fn new(thread: &'t Thread) -> Self {
         let (classes, recipes) = Default::default();
-        Self { thread, symbols: Vec::new(), fixed_targets: Vec::new(), is_savable: true, classes, recipes }
+        Self {
+            thread,
+            symbols: Vec::new(),
+            fixed_targets: Vec::new(),
+            is_savable: crate::jit().saved.collects(),
+            classes,
+            recipes,
+        }
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = &'static Class> {
+        self.classes.keys().map(|class| class.0)
+    }
+
+    pub fn methods(&self) -> impl Iterator<Item = &'static Method> {
+        self.symbols
+            .iter()
+            .filter_map(|entry| if let Meaning::Method(method) = entry.meaning { Some(method) } else { None })
     }
 
     pub fn entry(&self, symbol: SymbolId) -> &Entry {

@@ -1,10 +1,10 @@
 //! Pool entries for the compiler, which loads no class and throws nothing.
 //!
-//! The interpreter never runs some methods, such as getters and intrinsics, so their entries are unresolved.
+//! The interpreter never runs some methods, such as getters, intrinsics and those with saved code, so their entries are unresolved.
 //! Those are looked up here where resolution is sure to succeed with the same result.
 
 use rjvm_classfile::bytecode::InvokeKind;
-use rjvm_classfile::{Access, BasicType, descriptor};
+use rjvm_classfile::{Access, BasicType, attributes, descriptor};
 use rjvm_runtime::linking::{Call, FieldUse, Invoke};
 use rjvm_runtime::{Class, Field, Method, MethodTraits, Symbol};
 
@@ -21,14 +21,50 @@ pub fn declared_class(context: &Class, field_descriptor: &[u8]) -> Option<&'stat
     }
 }
 
-/// The JDK's own code has been checked by its compiler; a class may use its own members, and what its
-/// superclass offers.
+/// The JDK's own code has been checked by its compiler. For other code, this is true only in the plain cases.
 fn is_surely_accessible(accessor: &'static Class, holder: &'static Class, access: Access) -> bool {
-    let is_inherited = access.intersects(Access::PUBLIC | Access::PROTECTED)
-        || !access.contains(Access::PRIVATE) && holder.shares_package_with(accessor);
-    accessor.loader.is_bootstrap()
-        || accessor == holder
-        || is_inherited && accessor.super_class == Some(holder)
+    let nest_host = |class: &'static Class| {
+        let named = class
+            .attribute("NestHost")
+            .and_then(attributes::index)
+            .and_then(|index| class.pool.class_name(index));
+        named.unwrap_or(class.name.bytes())
+    };
+    let is_neighbour = holder.shares_package_with(accessor);
+    let is_visible = match access.contains(Access::PRIVATE) {
+        true => {
+            is_neighbour && crate::jit().saved.knows_program() && nest_host(accessor) == nest_host(holder)
+        }
+        false => {
+            is_neighbour
+                || access.contains(Access::PUBLIC)
+                || access.contains(Access::PROTECTED) && accessor.super_class == Some(holder)
+        }
+    };
+    // Loaders that are not the JDK's may disagree about the types in a descriptor.
+    let needs_no_constraints =
+        std::ptr::eq(accessor.loader, holder.loader) || accessor.loader.arena.is_permanent();
+    accessor.loader.is_bootstrap() || accessor == holder || is_visible && needs_no_constraints
+}
+
+/// A class that the accessor's loader has, or would get from the JDK's core, and that the accessor may use.
+fn accessible_class(accessor: &'static Class, name: &[u8]) -> Option<&'static Class> {
+    let is_core = name.starts_with(b"java/") && accessor.loader.arena.is_permanent();
+    let from_core =
+        || crate::jit().vm.boot_loader().loaded_class(Symbol::existing(name)?).filter(|_| is_core);
+    let class = match name {
+        [b'[', ..] => declared_class(accessor, name),
+        _ => accessor.loader.loaded_class(Symbol::existing(name)?).or_else(from_core),
+    }?;
+    let element = class.element_class();
+    let is_exported = std::ptr::eq(element.module(), accessor.module())
+        || element.name.starts_with(b"java/")
+            && (accessor.module().name.is_none()
+                || element.module().name.is_some_and(|name| name.is("java.base")));
+    let is_visible = element.is_primitive()
+        || element.shares_package_with(accessor)
+        || element.access.contains(Access::PUBLIC) && is_exported;
+    (accessor.loader.is_bootstrap() || is_visible).then_some(class)
 }
 
 impl World<'_> {
@@ -37,12 +73,11 @@ impl World<'_> {
             let name = accessor.pool.class_name(index)?;
             if index == accessor.this_class {
                 Some(accessor)
-            } else if !accessor.loader.is_bootstrap() {
-                accessor.super_class.filter(|parent| *parent.name == *name)
-            } else if name.starts_with(b"[") {
-                declared_class(accessor, name)
             } else {
-                accessor.loader.loaded_class(Symbol::existing(name)?)
+                accessor
+                    .super_class
+                    .filter(|parent| *parent.name == *name)
+                    .or_else(|| accessible_class(accessor, name))
             }
         });
         found.inspect(|class| self.rely_on(class))

@@ -49,8 +49,9 @@ pub struct ClassKey {
     pub dimensions: u8,
 }
 
+/// Its address does not tell, since later classes fill the gaps of the image's arenas.
 pub fn is_in_image(class: &Class) -> bool {
-    (class.address() as usize) < crate::jit().vm.area.image_end()
+    rjvm_gc::address_map::IMAGE.contains(&classes::mirror(class.index).address())
 }
 
 /// A hidden class goes by its fingerprint, since no name leads to it.

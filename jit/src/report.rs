@@ -38,11 +38,18 @@ pub fn log(level: Level, message: fmt::Arguments) {
     crate::jit().vm.log.write("jit", level, message);
 }
 
+/// In the format of the map files that `perf` reads.
+fn log_place(code: &Code) {
+    log(Level::Debug, format_args!("at {:x} {:x} {}", code.address(0), code.size, code.unit));
+}
+
 pub fn compiled(code: &Code) {
+    log_place(code);
     print(code.number, code.unit, format_args!(""));
 }
 
 pub fn restored(code: &Code) {
+    log_place(code);
     print(code.number, code.unit, format_args!("   from the cache"));
 }
 

@@ -27,7 +27,7 @@ pub struct Code {
     /// Counts compilations.
     pub number: u32,
     start: usize,
-    size: usize,
+    pub size: usize,
     /// How often the unit had been compiled before.
     pub attempt: u32,
     /// Where it came from, if an earlier run compiled it.

@@ -12,6 +12,7 @@ use crate::ir::*;
 /// A switch has a table where at least one key in so many has a case.
 const SPARSEST_TABLE: i64 = 6;
 const FEWEST_IN_TABLE: usize = 4;
+const MOST_LOOP_CONSTANTS: usize = 5;
 
 /// A Cranelift block that has not ended, on its way to a join.
 pub(super) struct Edge {
@@ -163,6 +164,7 @@ impl Lowering<'_, '_> {
                 inputs.push(register);
             }
         }
+        self.load_loop_constants(index);
         let header = self.sibling_block();
         self.goto(header, &inputs);
         self.at.goto_bottom(header);
@@ -174,6 +176,24 @@ impl Lowering<'_, '_> {
         }
         self.loop_entries.insert(self.block, LoopEntry { header, carried });
         parameters
+    }
+
+    /// Those that take more than an immediate are kept in registers, where no call would spill them.
+    fn load_loop_constants(&mut self, index: usize) {
+        let (graph, traits) = (self.graph, &self.loop_traits[index]);
+        let is_costly = |&value: &Value| match graph[value].op {
+            Op::Constant(bits) => graph[value].ty.is_float() || i32::try_from(bits).is_err(),
+            Op::Object(_) => !traits.has_safepoints && graph[value].args.is_empty(),
+            _ => false,
+        };
+        if self.loops.all[index].is_innermost && !traits.has_calls {
+            let mut constants: Vec<_> = traits.uses.iter().copied().filter(is_costly).collect();
+            constants.sort_unstable();
+            for constant in constants.into_iter().take(MOST_LOOP_CONSTANTS) {
+                let register = self.get(constant);
+                self.loop_constants.insert((index, constant), register);
+            }
+        }
     }
 
     pub(super) fn jump(&mut self) {
@@ -216,11 +236,11 @@ impl Lowering<'_, '_> {
     pub(super) fn branch(&mut self, value: Value) {
         let (graph, blocks) = (self.graph, self.successor_blocks());
         let test = graph.test(value).expect("a branch has a test");
-        // Cranelift lays out the first target next.
+        // Cranelift lays out the second target next.
         let [first, second] = [0, 1].map(|position| graph[graph[self.block].successors[position]].frequency);
-        let likely = usize::from(second > first);
-        let condition = self.condition(if likely == 0 { test } else { test.negated() });
-        self.branch_to(condition, blocks[likely], blocks[1 - likely]);
+        let rare = usize::from(second < first);
+        let condition = self.condition(if rare == 0 { test } else { test.negated() });
+        self.branch_to(condition, blocks[rare], blocks[1 - rare]);
         self.enter_successors(&blocks);
     }
 

@@ -84,7 +84,8 @@ impl Lowering<'_, '_> {
         } else {
             self.at.ins().ishl_imm_u(widened, i64::from(size.trailing_zeros()))
         };
-        (self.at.ins().iadd(base, scaled), (data + constant * size) as i32)
+        // The base may be a shift as well, and Cranelift scales the first.
+        (self.at.ins().iadd(scaled, base), (data + constant * size) as i32)
     }
 
     /// The entry for a class index in a table of 32-bit words.

@@ -127,6 +127,8 @@ struct Lowering<'a, 't> {
     held: Vec<Held>,
     /// Objects and widened indices that have been computed since the last join or safepoint.
     recent: HashMap<Value, clif::Value>,
+    /// By the index of the loop before which they were loaded.
+    loop_constants: HashMap<(usize, Value), clif::Value>,
     homes: Homes,
     /// For the arguments and the result of an intrinsic.
     scratch: clif::StackSlot,
@@ -187,6 +189,7 @@ impl<'a, 't> Lowering<'a, 't> {
             block: Block::ENTRY,
             held: vec![Held::default(); graph.nodes.len()],
             recent: HashMap::default(),
+            loop_constants: HashMap::default(),
             homes: Homes::new(graph.nodes.len()),
             scratch,
             parameters: Vec::new(),

@@ -78,6 +78,12 @@ impl Lowering<'_, '_> {
     /// Brings a value into a register.
     pub(super) fn get(&mut self, value: Value) -> clif::Value {
         let Node { op, ty, .. } = self.graph[value];
+        if op.is_constant()
+            && let Some(&register) =
+                self.loops.around(self.block).and_then(|index| self.loop_constants.get(&(index, value)))
+        {
+            return register;
+        }
         match op {
             Op::Constant(bits) if ty == Type::Float => self.at.ins().f32const(Ieee32::with_bits(bits as u32)),
             Op::Constant(bits) if ty == Type::Double => {

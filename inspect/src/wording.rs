@@ -39,7 +39,8 @@ pub fn percent(part: u64, whole: u64) -> String {
 
 pub fn duration(seconds: f64) -> String {
     match seconds {
-        ..1.0 => format!("{:.1} ms", seconds * 1000.0),
+        ..0.1 => format!("{:.1} ms", seconds * 1000.0),
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
         ..120.0 => format!("{seconds:.1} s"),
         ..7200.0 => format!("{:.0} min", seconds / 60.0),
         _ => format!("{:.1} h", seconds / 3600.0),

@@ -187,7 +187,7 @@ impl<'a> Scene<'a> {
         } else {
             &examples[..examples.len().min(2)]
         };
-        finding.paths = shown.iter().map(|&loader| self.steps(loader)).collect();
+        finding.paths = shown.iter().filter_map(|&loader| self.steps(loader)).collect();
         finding
     }
 

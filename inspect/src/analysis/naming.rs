@@ -2,7 +2,7 @@
 
 use super::Scene;
 use super::paths::Link;
-use crate::graph::{Class, ClassKind, Kind, Node, ROOT, Stack};
+use crate::graph::{Class, Kind, Node, ROOT, Stack};
 use crate::hprof::Root;
 use crate::report::Step;
 use crate::wording::short_name;
@@ -137,42 +137,56 @@ impl<'a> Scene<'a> {
         path
     }
 
-    pub(super) fn steps(&self, target: Node) -> Vec<Step> {
+    /// None for a class or a stack that is a root itself.
+    pub(super) fn steps(&self, target: Node) -> Option<Vec<Step>> {
         let step = |Link { node, skipped }| Step {
-            reference: match self.graph.kind(node) {
-                Kind::Class(_) | Kind::Stack(_) if self.paths.parent(node) == ROOT => "root".into(),
-                _ => self.reference(node).in_path(),
-            },
+            reference: self.reference(node).in_path(),
             class: self.describe(node),
             retained: self.tree.retained_by(node),
             skipped,
         };
-        self.path(target).into_iter().map(step).collect()
+        let is_root =
+            self.paths.parent(target) == ROOT && !matches!(self.graph.kind(target), Kind::Object(_));
+        (!is_root).then(|| self.path(target).into_iter().map(step).collect())
     }
 
-    /// The JDK's collection of which a node is an inner part, such as its table; else the node itself.
+    /// A sentence if the path has a reference that the collector itself ends in time.
+    pub(super) fn weak_link(&self, target: Node) -> Option<&'static str> {
+        let is_referent = |link: &&Link| matches!(self.reference(link.node), Reference::Field(_, "referent"));
+        let reference =
+            self.graph.class(self.paths.parent(self.path(target).iter().find(is_referent)?.node))?;
+        reference.soft_slot?;
+        Some(match &*reference.name {
+            "java.lang.ref.Finalizer" => "It is garbage, but waits for a `finalize` method to be run.",
+            _ => "Only a soft reference holds it, so it is freed before memory runs out.",
+        })
+    }
+
+    /// The collection of which a node is an inner part, such as its table; else the node itself.
     pub(super) fn collection_around(&self, target: Node) -> Node {
-        let class = |link: &Link| match self.graph.kind(link.node) {
-            Kind::Object(class) if class.is_of_jdk() || class.is_array() => Some(class),
+        let object = |link: &Link| match self.graph.kind(link.node) {
+            Kind::Object(class) => Some((link.node, class)),
             _ => None,
         };
-        let is_part = |class: &Class| {
-            class.kind != ClassKind::Instance
-                || ["Node", "Entry", "TreeBin"]
-                    .iter()
-                    .any(|end| class.name.contains('$') && class.name.ends_with(end))
+        let outward: Vec<(Node, &Class)> = self.path(target).iter().rev().map_while(object).collect();
+        let is_part_of = |part: &Class, whole: &Class| {
+            let is_entry = part.name.contains('$')
+                && ["Node", "Entry", "TreeBin"].iter().any(|end| part.name.ends_with(end));
+            part.is_array()
+                || part.name.strip_prefix(&*whole.name).is_some_and(|rest| rest.starts_with('$'))
+                || is_entry && part.is_of_jdk() && whole.is_of_jdk()
         };
-        let path = self.path(target);
-        let mut outward = path
-            .iter()
-            .rev()
-            .map_while(|link| Some((link.node, class(link)?)))
-            .skip_while(|(_, class)| is_part(class));
-        match (outward.next(), outward.next()) {
-            (Some((_, map)), Some((node, set))) if map.name.ends_with("Map") && set.name.ends_with("Set") => {
-                node
-            }
-            (found, _) => found.map_or(target, |(node, _)| node),
+        let is_whole = |&index: &usize| {
+            let (parts, whole) = (&outward[..index], outward[index].1);
+            // An array in a field of the program is best named by that field.
+            let is_telling = whole.is_of_jdk()
+                || parts.iter().any(|(_, part)| !part.is_array()) && whole.name.ends_with("Map");
+            is_telling && !whole.is_array() && parts.iter().all(|(_, part)| is_part_of(part, whole))
+        };
+        let Some(index) = (0..outward.len()).rfind(is_whole) else { return target };
+        match outward.get(index + 1) {
+            Some((node, set)) if set.name.ends_with("Set") && outward[index].1.name.ends_with("Map") => *node,
+            _ => outward[index].0,
         }
     }
 

@@ -36,16 +36,22 @@ pub struct Convergence {
 }
 
 impl Paths {
+    /// A path goes through as few classes as it can, since a detour by way of a class and its loader can
+    /// reach nearly anything, and explains little.
     pub fn of(graph: &Graph) -> Paths {
         let mut parents = vec![UNREACHED; graph.node_count()];
         parents[ROOT as usize] = ROOT;
-        let mut queue = VecDeque::from([ROOT]);
+        let (mut queue, mut detours) = (VecDeque::from([ROOT]), VecDeque::new());
         while let Some(from) = queue.pop_front() {
+            let is_class = |node| matches!(graph.kind(node), Kind::Class(_));
             for node in graph.successors(from) {
                 if parents[node as usize] == UNREACHED {
                     parents[node as usize] = from;
-                    queue.push_back(node);
+                    if from != ROOT && is_class(node) { &mut detours } else { &mut queue }.push_back(node);
                 }
+            }
+            if queue.is_empty() {
+                std::mem::swap(&mut queue, &mut detours);
             }
         }
         Paths { parents }

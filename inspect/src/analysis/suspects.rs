@@ -78,7 +78,8 @@ impl Scene<'_> {
             }
         };
         let bytes = self.tree.retained(place) - explained;
-        if bytes < self.threshold() {
+        // What is left around a reported pile is usually just the rest of the program.
+        if bytes < self.threshold() * if explained > 0 { 2 } else { 1 } {
             return Ok(explained);
         }
         piles.push(Pile {
@@ -117,9 +118,10 @@ impl Scene<'_> {
             pile.bytes,
             format!("{subject} holds {}{besides}.", self.share_of_heap(pile.bytes)),
         );
-        finding.paths.push(self.steps(end));
-        finding.details = self
-            .contents(subtree.skip(1).filter(|place| !inner.iter().any(|it| it.contains(place))), pile.bytes);
+        finding.paths.extend(self.steps(end));
+        let own = subtree.skip(1).filter(|place| !inner.iter().any(|it| it.contains(place)));
+        finding.details = self.contents(own, pile.bytes, self.class_name(self.collection_around(end)));
+        finding.details.extend(self.weak_link(end).map(str::to_owned));
         if let Some(crowd) =
             pile.crowd.as_ref().filter(|crowd| self.tree.retained_by(end) < crowd.retained / 2)
         {
@@ -129,29 +131,53 @@ impl Scene<'_> {
     }
 
     fn shared_crowd(&self, crowd: &Group) -> Finding {
-        let (first, number) = (self.tree.node(crowd.members[0]), count(crowd.members.len() as u64));
         let Convergence { holder, examples } = self.paths.converge(self.graph, self.weighted(crowd));
+        let first = self.tree.node(crowd.members[0]);
         let (class, amount) = (short_name(self.class_name(first)), self.share_of_heap(crowd.retained));
+        let number = count(crowd.members.len() as u64);
+        let is_thread = self.graph.stacks.iter().any(|stack| stack.thread == first);
         let headline = match (self.graph.kind(first), holder) {
-            (Kind::Stack(_), _) => format!("The stacks of {number} threads hold {amount}."),
+            (Kind::Stack(_), _) => format!("The local variables of {number} threads hold {amount}."),
+            _ if is_thread => format!("The `{class}` objects of {number} threads hold {amount}."),
             (_, Some(holder)) => {
+                let subject = self.subject(self.collection_around(holder));
                 format!(
-                    "{number} `{class}` objects take {amount}. Most are in {}.",
-                    self.subject(self.collection_around(holder)).trim_end_matches(',')
+                    "{number} `{class}` objects hold {amount}. Most are in {}.",
+                    subject.trim_end_matches(',')
                 )
             }
             (_, None) => {
-                format!("{number} `{class}` objects take {amount}, and no one place holds most of them.")
+                format!("{number} `{class}` objects hold {amount}, and no one place has most of them.")
             }
         };
         let mut finding = Finding::new(Topic::Heap, crowd.retained, headline);
-        finding.paths.extend(holder.or(examples.get(examples.len() / 2).copied()).map(|end| self.steps(end)));
-        finding.details = self.contents(
-            crowd.members.iter().flat_map(|&member| self.tree.subtree(member).skip(1)),
-            crowd.retained,
-        );
-        holder.inspect(|&holder| self.add_other_holder(&mut finding, crowd, holder));
+        let parts = crowd.members.iter().flat_map(|&member| self.tree.subtree(member).skip(1));
+        finding.details = self.contents(parts, crowd.retained, "");
+        match (holder, examples.get(examples.len() / 2).and_then(|&example| self.tree.place(example))) {
+            (Some(holder), _) => {
+                finding.paths.extend(self.steps(holder));
+                self.add_other_holder(&mut finding, crowd, holder);
+            }
+            (None, Some(example)) => {
+                finding.paths.extend(self.steps(self.core_of(example)));
+                finding.details.insert(0, "The path shows one of them.".into());
+            }
+            (None, None) => {}
+        }
         finding
+    }
+
+    /// The last object on the way down that has most of what a place retains.
+    fn core_of(&self, top: Place) -> Node {
+        let most = |place: &Place| match &self
+            .groups(&[*place], self.tree.retained(top) / 3 * 2 + 1)
+            .first()?
+            .members[..]
+        {
+            [only] => Some(*only),
+            _ => None,
+        };
+        self.tree.node(std::iter::successors(Some(top), most).take(2 * CHAIN_LINKS).last().unwrap_or(top))
     }
 
     /// Emptying one collection frees nothing while a second one has the same objects.
@@ -185,12 +211,13 @@ impl Scene<'_> {
         if let Some(other) = other.filter(is_apart) {
             let subject = capitalised(&self.subject(self.collection_around(other)));
             finding.details.insert(0, format!("{subject} has them too, so both must let go."));
-            finding.paths.push(self.steps(other));
+            finding.paths.extend(self.steps(other));
         }
     }
 
-    /// Sentences on what these places, which take `bytes`, are made of.
-    fn contents(&self, places: impl Iterator<Item = Place>, bytes: u64) -> Vec<String> {
+    /// Sentences on what these places, which take `bytes`, are made of. The parts of the `container`
+    /// class are no news.
+    fn contents(&self, places: impl Iterator<Item = Place>, bytes: u64, container: &str) -> Vec<String> {
         let mut tallies = self.tally(places);
         let class = |tally: &Tally| &self.graph.classes[tally.class];
         let objects =
@@ -199,13 +226,17 @@ impl Scene<'_> {
         let of_program =
             tallies.iter().filter(|it| !class(it).is_of_jdk() && !class(it).is_array() && it.own.objects > 1);
         let mut of_program: Vec<_> = of_program.filter(|tally| tally.retained >= bytes / 2).collect();
+        let is_part = |tally: &Tally| class(tally).name.split('$').next() == Some(container);
+        if !of_program.iter().all(|tally| is_part(tally)) {
+            of_program.retain(|tally| !is_part(tally));
+        }
         of_program.sort_by_key(|tally| Reverse(tally.retained));
         if let Some(outer) = of_program.first() {
             let inner = of_program
                 .get(1)
                 .map(|inner| format!(", and through them {}", objects(inner)))
                 .unwrap_or_default();
-            sentences.push(format!("It keeps {} alive{inner}.", objects(outer)));
+            sentences.push(format!("This keeps {} alive{inner}.", objects(outer)));
         }
         tallies.sort_by_key(|tally| Reverse(tally.own.bytes));
         let largest = tallies.iter().take(3).filter(|tally| tally.own.bytes >= bytes / 20);
@@ -221,7 +252,7 @@ impl Scene<'_> {
             size(self.threshold())
         );
         Finding {
-            details: self.contents(self.tree.subtree(TOP), self.total()),
+            details: self.contents(self.tree.subtree(TOP), self.total(), ""),
             ..Finding::new(Topic::Heap, 0, headline)
         }
     }
@@ -244,7 +275,7 @@ impl Scene<'_> {
             None => format!("There are {amount}, and no one place holds most of them."),
         };
         let mut finding = Finding::new(Topic::DirectBuffers, bytes, headline);
-        finding.paths.extend(examples.first().map(|&buffer| self.steps(buffer)));
+        finding.paths.extend(examples.first().and_then(|&buffer| self.steps(buffer)));
         finding
             .details
             .push("A buffer's memory is freed only once its small object on the heap is unreachable.".into());

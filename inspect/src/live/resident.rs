@@ -1,9 +1,11 @@
 //! Where the process's resident memory goes, from the kernel's list of its mappings.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
-use rjvm_gc::address_map::{HEAP, IMAGE, METADATA, RESERVATIONS};
+use rjvm_gc::address_map::{HEAP, IMAGE, METADATA, PAGE_SIZE, RESERVATIONS};
 use rjvm_runtime::{Symbol, Thread};
 
 use crate::report::Area;
@@ -96,15 +98,35 @@ pub fn resident_areas(thread: &Thread) -> io::Result<Vec<Area>> {
         REST,
     ];
     let mut areas = names.map(|name| Area { name, bytes: 0 });
+    let mut add =
+        |name, bytes| areas.iter_mut().filter(|area| area.name == name).for_each(|area| area.bytes += bytes);
     for mapping in &mappings {
-        let name = area_of(mapping);
-        areas.iter_mut().filter(|area| area.name == name).for_each(|area| area.bytes += mapping.resident);
+        // The kernel joins anonymous neighbours, as it does the collector's tables and Metaspace.
+        let joined = if mapping.addresses.start < METADATA.start {
+            METADATA.start..mapping.addresses.end.min(METADATA.end)
+        } else {
+            0..0
+        };
+        let metaspace = present_bytes(joined).unwrap_or(0).min(mapping.resident);
+        add(METASPACE, metaspace);
+        add(area_of(mapping), mapping.resident - metaspace);
     }
     // Buffers come from `malloc`, and are zeroed when they are made, so all of each is resident.
     let [.., direct, _, _, rest] = &mut areas;
     direct.bytes = direct_memory(thread, "RESERVED_MEMORY").unwrap_or(0).min(rest.bytes);
     rest.bytes -= direct.bytes;
     Ok(areas.into())
+}
+
+fn present_bytes(addresses: Range<usize>) -> io::Result<u64> {
+    const IS_PRESENT: u64 = 1 << 63;
+    let mut entries = vec![[0; size_of::<u64>()]; addresses.len() / PAGE_SIZE];
+    if !entries.is_empty() {
+        let offset = addresses.start / PAGE_SIZE * size_of::<u64>();
+        File::open("/proc/self/pagemap")?.read_exact_at(entries.as_flattened_mut(), offset as u64)?;
+    }
+    Ok((entries.into_iter().filter(|entry| u64::from_ne_bytes(*entry) & IS_PRESENT != 0).count() * PAGE_SIZE)
+        as u64)
 }
 
 /// A static field of `java.nio.Bits`, which does the accounting of direct buffers.

@@ -24,9 +24,11 @@ test-all: jdks
 	$(TEST) --release --test thorough -- $(ONLY)
 
 lint:
-	scripts/setup shellcheck=shellcheck
+	scripts/setup shellcheck=shellcheck npx=npm
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npx --yes --package typescript@5.9.3 tsc --project inspect/page
+	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings inspect/page/charts.js
 	shellcheck .ci/run scripts/* tests/launcher/programs/build.sh
 
 # Writes HotSpot's results beside the fixtures.

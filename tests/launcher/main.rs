@@ -2,8 +2,10 @@
 
 mod common;
 mod confined;
+mod diagnosis;
 mod hardship;
 mod installation;
+mod leaks;
 mod like_java;
 mod packages;
 #[path = "../support/mod.rs"]

@@ -4,6 +4,7 @@
 mod common;
 #[path = "../launcher/like_java.rs"]
 mod like_java;
+mod outside_readers;
 #[path = "../support/mod.rs"]
 mod support;
 

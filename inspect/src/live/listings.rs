@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::io;
 
 use foldhash::HashMap;
-use rjvm_runtime::{Class, Loader, Thread, fields};
+use rjvm_runtime::memory::Pool;
+use rjvm_runtime::{Class, Loader, Thread, Vm, fields};
 
 use super::objects::for_each_object;
 use super::resident::resident_areas;
@@ -43,6 +44,16 @@ pub fn class_histogram(thread: &Thread) -> String {
     })
 }
 
+/// Each loader with its part of Metaspace. The bootstrap loader has what all share, but not the boot image.
+pub fn metaspaces(vm: &Vm) -> Vec<(&'static Loader, u64)> {
+    let others = Loader::all().into_iter().filter(|loader| !loader.is_bootstrap());
+    let mut parts: Vec<_> = others.map(|loader| (loader, loader.arena.used_bytes() as u64)).collect();
+    let rest = (vm.pool_usage(Pool::Metaspace).used as u64)
+        .saturating_sub(parts.iter().map(|(_, bytes)| bytes).sum());
+    parts.push((vm.boot_loader(), rest));
+    parts
+}
+
 /// The tree of the loaders that have loaded a class, and their parents.
 pub fn loader_tree(thread: &Thread, with_classes: bool) -> String {
     const DEEPEST_INDENT: usize = 32;
@@ -55,11 +66,13 @@ pub fn loader_tree(thread: &Thread, with_classes: bool) -> String {
         children.entry(address(parent)).or_default().push(loader);
         unplaced.extend(seen.insert(address(parent)).then_some(parent));
     }
+    let metaspaces: HashMap<_, _> =
+        metaspaces(thread.vm()).into_iter().map(|(loader, bytes)| (address(loader), bytes)).collect();
     let (mut text, mut pending) = (String::new(), vec![(0, thread.vm().boot_loader())]);
     while let Some((depth, loader)) = pending.pop() {
         let classes: Vec<_> = loader.defined_classes().filter(|class| !class.is_array()).collect();
         let (indent, name) = (" ".repeat(4 * depth.min(DEEPEST_INDENT)), printable(&loader.describe(thread)));
-        let (count, bytes) = (counted(classes.len() as u64, "class"), size(loader.arena.used_bytes() as u64));
+        let (count, bytes) = (counted(classes.len() as u64, "class"), size(metaspaces[&address(loader)]));
         _ = writeln!(text, "{indent}+-- {name}: {count}, {bytes} of Metaspace");
         for class in classes.iter().rev().filter(|_| with_classes) {
             _ = writeln!(text, "{indent}      {}", printable(&class.to_string()));

@@ -6,6 +6,7 @@ use rjvm_runtime::{Loader, Thread};
 use tempfile::SpooledTempFile;
 
 use super::dump::{Contents, write_heap};
+use super::listings::metaspaces;
 use super::objects::id_of;
 use crate::analysis::{Analysis, Metaspaces, analyse};
 
@@ -24,8 +25,7 @@ impl Snapshot {
             let id = |loader: &Loader| {
                 thread.scope(|| loader.object(thread).map_or(0, |object| id_of(object.raw())))
             };
-            let metaspaces =
-                Loader::all().into_iter().map(|loader| (id(loader), loader.arena.used_bytes() as u64));
+            let metaspaces = metaspaces(thread.vm()).into_iter().map(|(loader, bytes)| (id(loader), bytes));
             let dump = write_heap(thread.vm(), world, Contents::Names, output)?.into_inner()?;
             Ok(Snapshot { dump, metaspaces: metaspaces.collect() })
         })

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, OFlags, Stat};
@@ -20,6 +20,8 @@ const CHECKSUM_SIZE: u64 = 16;
 const PIECE_SIZE: usize = 64 << 10;
 /// A smaller file is checked sooner than its seal is read.
 const SMALLEST_SEALED: u64 = 256 << 10;
+/// A smaller file is checked sooner than a second thread starts.
+const SMALLEST_SHARED: u64 = 2 << 20;
 
 /// Why an entry cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -59,21 +61,34 @@ impl Entry {
     }
 
     fn is_intact(&self, key: Key) -> io::Result<bool> {
-        let mut hasher = hasher(key);
-        let mut buffer = vec![0; PIECE_SIZE.min(self.length as usize)];
-        for offset in (0..self.length).step_by(PIECE_SIZE) {
-            let piece = &mut buffer[..PIECE_SIZE.min((self.length - offset) as usize)];
-            self.file.read_exact_at(piece, offset)?;
-            hasher.write(piece);
-        }
-        let mut checksum = [0; CHECKSUM_SIZE as usize];
-        self.file.read_exact_at(&mut checksum, self.length)?;
-        Ok(checksum == hasher.finish_128().to_le_bytes())
+        let mut stored = [0; CHECKSUM_SIZE as usize];
+        self.file.read_exact_at(&mut stored, self.length)?;
+        Ok(stored == self.checksum(key)?)
     }
-}
 
-fn hasher(key: Key) -> XxHash3_128 {
-    XxHash3_128::with_seed(key.0 as u64)
+    /// The sum of the pieces' hashes, which two threads can share without regard to order.
+    fn checksum(&self, key: Key) -> io::Result<[u8; CHECKSUM_SIZE as usize]> {
+        let next = AtomicU64::new(0);
+        let take_pieces = || {
+            let (mut sum, mut buffer) = (0u128, vec![0; PIECE_SIZE.min(self.length as usize)]);
+            loop {
+                let offset = next.fetch_add(PIECE_SIZE as u64, Ordering::Relaxed);
+                if offset >= self.length {
+                    return io::Result::Ok(sum);
+                }
+                let piece = &mut buffer[..PIECE_SIZE.min((self.length - offset) as usize)];
+                self.file.read_exact_at(piece, offset)?;
+                sum = sum.wrapping_add(XxHash3_128::oneshot_with_seed(key.0 as u64 ^ offset, piece));
+            }
+        };
+        std::thread::scope(|scope| {
+            let helper = (self.length >= SMALLEST_SHARED)
+                .then(|| std::thread::Builder::new().spawn_scoped(scope, take_pieces).ok());
+            let own = take_pieces()?;
+            let other = helper.flatten().and_then(|helper| helper.join().ok()).unwrap_or(Ok(0))?;
+            Ok(key.0.wrapping_add(own).wrapping_add(other).to_le_bytes())
+        })
+    }
 }
 
 impl Folder {
@@ -147,14 +162,12 @@ impl Folder {
 
 /// There is no `fsync`: what a power cut leaves behind fails its checksum.
 fn write_parts(file: File, key: Key, parts: &[&[u8]]) -> io::Result<()> {
-    let (mut output, mut hasher) = (BufWriter::new(file), hasher(key));
+    let mut output = BufWriter::new(file);
     // The kernel caches a file in units as large as its writes, and a fault makes a whole unit resident.
-    for piece in parts.iter().flat_map(|part| part.chunks(PIECE_SIZE)) {
-        hasher.write(piece);
-        output.write_all(piece)?;
-    }
-    output.write_all(&hasher.finish_128().to_le_bytes())?;
-    output.flush()
+    parts.iter().flat_map(|part| part.chunks(PIECE_SIZE)).try_for_each(|piece| output.write_all(piece))?;
+    let mut entry =
+        Entry { file: output.into_inner()?, length: parts.iter().map(|part| part.len() as u64).sum() };
+    entry.file.write_all(&entry.checksum(key)?)
 }
 
 /// The time of boot is part of it, since a power cut may lose the data of a file that keeps its seal.

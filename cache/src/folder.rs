@@ -101,7 +101,7 @@ impl Folder {
 
     pub(crate) fn create(&self, name: &str, flags: OFlags) -> io::Result<File> {
         let flags =
-            flags | OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+            flags | OFlags::RDWR | OFlags::CREATE | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
         Ok(rustix::fs::openat(&self.descriptor, name, flags, Mode::RUSR | Mode::WUSR)?.into())
     }
 }

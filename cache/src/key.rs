@@ -16,20 +16,17 @@ pub enum Kind {
     Image,
     /// An empty note that some run could have used an image with this key.
     Wish,
-    /// What was derived from a program's class files.
-    Classes,
     /// Compiled code and profiles.
     Code,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 4] = [Kind::Image, Kind::Wish, Kind::Classes, Kind::Code];
+    pub const ALL: [Kind; 3] = [Kind::Image, Kind::Wish, Kind::Code];
 
     pub(crate) fn extension(self) -> &'static str {
         match self {
             Kind::Image => "image",
             Kind::Wish => "wish",
-            Kind::Classes => "classes",
             Kind::Code => "code",
         }
     }

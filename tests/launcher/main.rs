@@ -1,5 +1,6 @@
 //! The `rjvm` command, as a user meets it.
 
+mod cache;
 mod common;
 mod confined;
 mod diagnosis;

@@ -72,14 +72,19 @@ impl JImage {
         if !resource.compressed {
             return Ok(self.file.read_exact_at(buffer, resource.start as u64)?);
         }
-        let mut stored = vec![0; resource.stored_size];
-        self.file.read_exact_at(&mut stored, resource.start as u64)?;
+        let stored = self.read_at(resource.start, resource.stored_size)?;
         let contents = compression::expand(stored, &self.index())?;
         if contents.len() != buffer.len() {
             return Err(JImageError::Damaged("a compressed resource has the wrong size"));
         }
         buffer.copy_from_slice(&contents);
         Ok(())
+    }
+
+    /// Bytes of the file as they are stored.
+    pub fn read_at(&self, offset: usize, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.file.read_exact_at(&mut bytes, offset as u64).map(|()| bytes)
     }
 
     /// The contents of a resource.

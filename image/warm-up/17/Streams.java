@@ -21,7 +21,7 @@ class Streams {
         WarmUp.use(words.stream().collect(averagingDouble(String::length)), words.stream().collect(summingLong(String::length)));
         WarmUp.use(words.stream().mapToInt(String::length).sum(), words.stream().mapToLong(String::length).sum());
         WarmUp.use(words.stream().mapToDouble(String::length).sum(), words.stream().mapToDouble(String::length).average());
-        words.stream().forEach(word -> {});
+        words.stream().map(word -> word).forEach(word -> {});
 
         WarmUp.use(IntStream.range(0, 9).filter(n -> n > 2).map(n -> n * n).boxed().toList(), IntStream.rangeClosed(1, 3).mapToObj(n -> n).toList());
         WarmUp.use(IntStream.of(2, 1).sorted().toArray(), IntStream.of(1, 2).max().getAsInt(), IntStream.of(1, 2).min().orElse(0));

@@ -1,4 +1,4 @@
-//! The mapping of `lib/modules` that the JDK's own loaders read, and that classes may point into.
+//! The mapping of `lib/modules` that the JDK's own loaders read.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -25,9 +25,12 @@ impl Vm {
             }
         })
     }
-}
 
-/// The `length` bytes at `address`, if they lie in the mapping and so need no copy.
-pub fn within_class_image(address: usize, length: usize) -> Option<&'static [u8]> {
-    (*MAPPING.get()?)?.get(address.checked_sub(ADDRESS)?..)?.get(..length)
+    /// A copy of the bytes at `address`, if they lie in the mapping. They are read from the file, since
+    /// touching one page of a mapping makes many resident.
+    pub fn copy_from_class_image(&self, address: usize, length: usize) -> Option<Vec<u8>> {
+        let offset = address.checked_sub(ADDRESS)?;
+        (*MAPPING.get()?)?.get(offset..)?.get(..length)?;
+        self.runtime_image().ok()?.read_at(offset, length).ok()
+    }
 }

@@ -15,7 +15,6 @@ mod provenance;
 mod supertypes;
 
 pub(crate) use bootstrap::BootClassPath;
-pub use class_image::within_class_image;
 pub(crate) use constraints::{Constraints, is_contestable};
 pub use define::{Definition, Hidden};
 pub use loader::Loader;

@@ -3,7 +3,7 @@
 use rjvm_classfile::descriptor;
 use rjvm_options::Directive;
 use rjvm_runtime::exception::names;
-use rjvm_runtime::loading::{Definition, Hidden, within_class_image};
+use rjvm_runtime::loading::{Definition, Hidden};
 use rjvm_runtime::{Class, JResult, KnownClass, Obj, Symbol, Thread, fields};
 
 use crate::builtin::adapter::natives;
@@ -39,8 +39,8 @@ natives! {
         "defineClass2" => |thread: &Thread, loader, name, buffer: Obj, offset: i32, length: i32, domain, source| {
             let start = (buffer.get(fields::BUFFER_ADDRESS) + i64::from(offset)) as *const u8;
             // SAFETY: Java passes the position and the remaining bytes of a direct buffer.
-            let copy = || unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec().into();
-            let bytes = within_class_image(start as usize, length as usize).map_or_else(copy, std::borrow::Cow::Borrowed);
+            let copy = || unsafe { std::slice::from_raw_parts(start, length as usize) }.to_vec();
+            let bytes = thread.vm().copy_from_class_image(start as usize, length as usize).unwrap_or_else(copy);
             define(thread, loader, name, &bytes, domain, source)
         },
         "retrieveDirectives" => assertion_directives,

@@ -90,6 +90,14 @@ pub fn frozen_heap(thread: &Thread, placeholders: &[Obj]) -> Result<()> {
                 marker.find(&bytes).map(|_| format!("the text {:.200}", String::from_utf8_lossy(&bytes))),
             );
         }
+        if class.is_array() && class.basic_type == BasicType::Reference {
+            let holds = |index| {
+                thread.scope(|| {
+                    object.element(thread, index).is_some_and(|element| placeholders.contains(&element))
+                })
+            };
+            faults.extend((0..object.length()).any(holds).then(|| "a placeholder in an array".to_owned()));
+        }
         if class.name.is("java/io/FileDescriptor")
             && Place::of(thread, object, "fd").is_ok_and(|fd| fd.get().int() > 2)
         {

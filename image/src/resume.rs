@@ -144,12 +144,8 @@ fn set_properties(thread: &Thread, manifest: &Manifest) -> Result<()> {
         value.map_or(Ok(()), |value| set(name.as_ref(), value))?;
     }
     let own = vm_properties(thread.vm());
-    for (index, setting @ (name, value)) in own.iter().enumerate() {
-        // Of two with one name the later counts.
-        let is_overridden = own[index + 1..].iter().any(|(later, _)| later == name);
-        if !is_overridden && !manifest.properties.contains(setting) {
-            thread.scope(|| set(name, properties.string(value)?))?;
-        }
+    for (name, value) in own.iter().filter(|setting| !manifest.properties.contains(setting)) {
+        thread.scope(|| set(name, properties.string(value)?))?;
     }
     let is_gone = |name: &OsStr| {
         !own.iter().any(|(known, _)| known == name) && !FROM_PLATFORM.iter().any(|known| name == *known)

@@ -53,7 +53,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(3600);
 pub fn image_for(folder: &Folder, options: &Options, jdk: &Jdk) -> Result<Image> {
     check_served(options, jdk)?;
     let base = base_key(folder, options, jdk);
-    let mut settings = settings_among(options, None);
+    let mut settings = Settings::new();
     // Only an image knows which properties were read for it, and one setting may have others read.
     loop {
         let key = settings
@@ -62,7 +62,7 @@ pub fn image_for(folder: &Folder, options: &Options, jdk: &Jdk) -> Result<Image>
         let key = key.finish();
         let image =
             Image::open(folder, key).or_else(|miss| make(folder, key, options, jdk, &settings, miss))?;
-        let mut needed = settings_among(options, Some(&image.manifest));
+        let mut needed = settings_among(options, &image.manifest);
         if needed.iter().all(|setting| settings.contains(setting)) {
             return Ok(image);
         }
@@ -127,14 +127,13 @@ fn base_key(folder: &Folder, options: &Options, jdk: &Jdk) -> KeyBuilder {
 }
 
 /// The run's properties that key an image: those that any does, and those that were read for this one.
-fn settings_among(options: &Options, manifest: Option<&Manifest>) -> Settings {
+fn settings_among(options: &Options, manifest: &Manifest) -> Settings {
     let has_prefix = |name: &OsStr, prefixes: &[&str]| {
         prefixes.iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()))
     };
     let was_read = |name: &OsStr| {
-        manifest.is_some_and(|manifest| {
-            manifest.read_properties.binary_search(&property_hash(name.as_bytes())).is_ok()
-        }) && !has_prefix(name, &UNREAD_PREFIXES)
+        manifest.read_properties.binary_search(&property_hash(name.as_bytes())).is_ok()
+            && !has_prefix(name, &UNREAD_PREFIXES)
             && !PLACEHOLDERS.iter().any(|placeholder| name == *placeholder)
     };
     let keyed =

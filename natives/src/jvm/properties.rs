@@ -30,7 +30,7 @@ pub fn vm_description(vm: &Vm) -> String {
     format!("{VM_NAME} ({} {})", vm_version(vm), vm_mode(vm))
 }
 
-/// Every property that does not come from libjava. Of two with one key, the later counts.
+/// Every property that does not come from libjava.
 pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
     let options = &vm.options;
     let defaults: [(&str, OsString); _] = [
@@ -52,7 +52,9 @@ pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
     let appended = env::join_paths(&options.boot_append).ok().filter(|paths| !paths.is_empty());
     let appended = appended.map(|paths| ("jdk.boot.class.path.append", paths));
     let own = defaults.into_iter().chain(compiler).chain(appended).map(|(key, value)| (key.into(), value));
-    own.chain(options.properties.iter().cloned()).collect()
+    own.filter(|(key, _): &(OsString, _)| options.properties.iter().all(|(given, _)| given != key))
+        .chain(options.properties.iter().cloned())
+        .collect()
 }
 
 fn library_path(vm: &Vm) -> OsString {

@@ -29,7 +29,7 @@ public class Surroundings {
         System.out.println(Thread.getAllStackTraces().keySet().stream().map(Thread::getName).sorted().toList());
         File temporary = File.createTempFile("abc", null);
         System.out.println(temporary.getParent() + " " + temporary.delete());
-        for (String name : List.of("jdk.internal.util.StaticProperty", "jdk.internal.loader.LibraryPaths")) {
+        for (String name : List.of("jdk.internal.util.StaticProperty", "jdk.internal.loader.NativeLibraries$LibraryPaths")) {
             for (Field field : Class.forName(name).getDeclaredFields()) {
                 System.out.println(field.getName() + " " + Arrays.deepToString(new Object[] {unsafe.getObject(unsafe.staticFieldBase(field), unsafe.staticFieldOffset(field))}));
             }

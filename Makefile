@@ -15,6 +15,7 @@ run: build
 	$(RJVM) -cp target/classes Hello
 
 test: setup
+	scripts/setup python3=python3
 	$(TEST)
 
 # Every fixture in every mode on every JDK, then real tools, on the release build.

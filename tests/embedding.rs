@@ -18,9 +18,8 @@ fn signal_handlers() -> Vec<usize> {
             action.sa_sigaction
         }
     };
-    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGSEGV, libc::SIGBUS]
-        .map(handler)
-        .to_vec()
+    // The VM takes `SIGXFSZ` only from its default, which would end the host.
+    (1..32).filter(|&signal| signal != libc::SIGXFSZ).map(handler).collect()
 }
 
 #[test]
@@ -28,8 +27,13 @@ fn a_host_uses_the_vm_until_java_exits() -> Result<()> {
     let refusal = Vm::builder().option("-Xmxlots").build().unwrap_err();
     assert_eq!(refusal.to_string(), "cannot create the Java VM: Invalid maximum heap size: -Xmxlots");
 
+    extern "C" fn on_child(_: libc::c_int) {}
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGCHLD, on_child as *const () as usize) };
     let handlers = signal_handlers();
     let vm = Vm::builder().max_heap(32 << 20).option("--no-cache").build()?;
+    let child: Object = vm.class("java.lang.ProcessBuilder")?.construct((["true"],))?.call("start", ())?;
+    assert_eq!(child.call::<i32>("waitFor", ())?, 0);
     assert_eq!(signal_handlers(), handlers);
     overloads_are_chosen_as_in_java(vm)?;
     wrong_types_are_exceptions(vm)?;
@@ -72,6 +76,11 @@ fn wrong_types_are_exceptions(vm: Vm) -> Result<()> {
     assert_eq!(
         thrown(vm.object([1, 2])?.to::<Vec<u8>>()),
         "java.lang.ClassCastException: expected an array of u8, found [I"
+    );
+    let with_null: Object = vm.class("java.util.Arrays")?.call("copyOf", (["a"], 2))?;
+    assert_eq!(
+        thrown(with_null.to::<Vec<Object>>()),
+        "java.lang.ClassCastException: expected an object, found null"
     );
     let length = vm.class("java.lang.String")?.method("length", "()I")?;
     assert!(thrown(length.call::<i32>((&math,))).starts_with("java.lang.ClassCastException"));

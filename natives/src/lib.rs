@@ -60,7 +60,7 @@ impl Natives for JdkNatives {
 
 fn prepare_process(vm: &'static Vm) {
     java_vm(vm);
-    signals::install_defaults();
+    signals::install_defaults(vm);
 }
 
 /// The addresses of some functions, as an array.

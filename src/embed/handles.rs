@@ -34,11 +34,16 @@ struct Root(RootCell);
 
 impl Drop for Root {
     fn drop(&mut self) {
-        // Where the VM cannot be entered, the object is merely kept.
-        let _freed = enter(|thread| {
-            thread.vm().heap.free_cell(self.0);
-            Ok(())
-        });
+        let free = |thread: &Thread| thread.vm().heap.free_cell(self.0);
+        match Thread::attached().filter(|thread| thread.is_in_vm()) {
+            // A conversion that fails drops what it has made so far.
+            Some(thread) => free(thread),
+            // Where the VM cannot be entered, the object is merely kept.
+            None => drop(enter(|thread| {
+                free(thread);
+                Ok(())
+            })),
+        }
     }
 }
 

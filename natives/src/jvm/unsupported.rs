@@ -1,11 +1,12 @@
-//! Imports that must exist but have no code. Calling one ends the process with its name.
+//! Imports that must exist but have no code. Calling one throws an error that names it.
 
 use std::sync::Mutex;
 
-use rjvm_runtime::exception::fatal;
+use rjvm_runtime::exception::names;
 use rjvm_runtime::thread::lock;
 
 use crate::abi::{NUMBERED_ENTRIES, numbered_entries, numbered_entry};
+use crate::jni::env::Env;
 
 /// Those of JDK 17, 21 and 25, except the ones that only HotSpot's old verifier needs.
 const KNOWN: &str = include_str!("unsupported.txt");
@@ -33,7 +34,10 @@ fn entry(number: usize) -> usize {
     numbered_entry(numbered_entries!(called), number)
 }
 
-extern "C" fn called(number: u32) -> ! {
+/// Returns zero, which C takes as failure.
+extern "C" fn called(number: u32) -> usize {
     let name = KNOWN.split_ascii_whitespace().chain(lock(&ADDED).clone()).nth(number as usize);
-    fatal(&format!("native code called {}, which is not supported", name.unwrap_or_default()))
+    let message = format!("rjvm does not support {}", name.unwrap_or_default());
+    Env::of(super::calling_thread())
+        .enter(|thread| Err::<usize, _>(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, message)))
 }

@@ -5,6 +5,7 @@ use rjvm_runtime::{JResult, KnownClass, Method, NativeBinding, Thread, args};
 
 use super::{Library, mangle};
 use crate::jni::native_method;
+use crate::signals;
 
 /// Where the JDK keeps the natives of a package that are not in libjava. Looking there first spares
 /// a restored VM from loading libraries that it does not need.
@@ -44,6 +45,12 @@ fn find_in_jdk(
             if let Some(address) = library.symbol(thread, name.as_bytes())? {
                 if sets_up_library(method) {
                     library.record_set_up(method);
+                }
+                if method.name.is("init") && method.class().name.is("java/lang/ProcessImpl") {
+                    return Ok(Some(NativeBinding {
+                        function: signals::call_keeping_child_handler,
+                        data: address,
+                    }));
                 }
                 return Ok(Some(native_method::binding(method, address)));
             }

@@ -8,7 +8,7 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use libc::{SIG_DFL, SIG_IGN};
-use rjvm_runtime::Vm;
+use rjvm_runtime::{Method, Thread, Vm};
 
 pub use crash::report_crashes;
 
@@ -45,13 +45,38 @@ pub fn requested() -> impl Iterator<Item = c_int> {
 }
 
 /// Turns a broken pipe and a file that is too large into errors of the write, and so into exceptions.
-pub fn install_defaults() {
+pub fn install_defaults(vm: &Vm) {
     // Unlike `SIG_IGN`, a handler is not inherited by the programs that Java starts.
     extern "C" fn do_nothing(_: c_int) {}
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        if matches!(exchange_handler(signal, None), Some(SIG_DFL | SIG_IGN)) {
+        let old = exchange_handler(signal, None);
+        if old == Some(SIG_DFL) || old == Some(SIG_IGN) && !vm.options.flags.reduce_signal_usage {
             exchange_handler(signal, Some(addresses![do_nothing][0]));
         }
+    }
+}
+
+/// Calls the JNI function at `address`, which resets `SIGCHLD`, and gives a host its handler back.
+///
+/// # Safety
+/// As for any `NativeFunction`.
+pub unsafe fn call_keeping_child_handler(
+    thread: &Thread,
+    method: &'static Method,
+    address: usize,
+    slots: *mut u64,
+) -> u64 {
+    let plain = crate::jni::native_method::binding(method, address);
+    // SAFETY: the caller's promise. Zeros are a valid action, and the handler was installed before.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut old);
+        let result = (plain.function)(thread, method, plain.data, slots);
+        // With either of these, the system would reap children before Java could wait for them.
+        if !matches!(old.sa_sigaction, SIG_DFL | SIG_IGN) && old.sa_flags & libc::SA_NOCLDWAIT == 0 {
+            libc::sigaction(libc::SIGCHLD, &old, std::ptr::null_mut());
+        }
+        result
     }
 }
 

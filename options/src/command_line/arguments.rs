@@ -94,6 +94,10 @@ fn split(contents: &[u8]) -> Vec<Vec<u8>> {
         }
     }
     words.extend(word.filter(|last| !last.is_empty()));
+    // The JDK's launcher holds them as C strings.
+    for word in &mut words {
+        word.truncate(word.iter().position(|&byte| byte == 0).unwrap_or(word.len()));
+    }
     words
 }
 
@@ -111,11 +115,12 @@ fn unescape(letter: u8) -> u8 {
 mod tests {
     #[test]
     fn splits_as_the_jdk_launcher_does() {
-        let cases: [(&str, &[&str]); 7] = [
+        let cases: [(&str, &[&str]); 8] = [
             ("-a\t-b\r\n\r\n-c", &["-a", "-b", "-c"]),
             ("-Dk=\"two words\"x 'it\"s'", &["-Dk=two wordsx", "it\"s"]),
             ("# all of it\none # rest\n\"#kept\" lost#too\n", &["one", "#kept"]),
             ("\"a:\\\r\n    b\" \"c\\td\\\\\" e\\f", &["a:b", "c\td\\", "e\\f"]),
+            ("a\0b c", &["a", "c"]),
             ("\"open\nnext", &["open", "next"]),
             ("\"\" x", &["", "x"]),
             ("\u{FEFF}-ea", &["\u{FEFF}-ea"]),

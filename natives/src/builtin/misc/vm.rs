@@ -49,6 +49,9 @@ natives! {
         "getMaxLaneCount" => |_: &Thread| -1,
         "getCPUFeatures" => |thread: &Thread| thread.new_string(""),
     }
+    "sun/rmi/transport/GC" {
+        "maxObjectInspectionAge" => millis_since_full_collection,
+    }
     "jdk/internal/perf/Perf" {
         "createLong" => |thread: &Thread, _: Obj, _: Obj, _: i32, _: i32, value: i64| counter(thread, &value.to_ne_bytes()),
         "createByteArray" => |thread: &Thread, _: Obj, _: Obj, _: i32, _: i32, value: Obj, length: i32| {
@@ -63,6 +66,11 @@ natives! {
         },
         "detach" => nothing,
     }
+}
+
+fn millis_since_full_collection(thread: &Thread) -> i64 {
+    let last = thread.vm().collector_record(rjvm_gc::CollectionKind::Full).last;
+    last.map_or(thread.vm().started, |pause| pause.collection.start).elapsed().as_millis() as i64
 }
 
 /// The nanoseconds since `seconds` after the epoch, or -1 if that is too far away.

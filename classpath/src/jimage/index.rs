@@ -23,6 +23,11 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Where in the file its contents are, unless they are compressed.
+    pub fn plain_range(&self) -> Option<std::ops::Range<usize>> {
+        (!self.compressed).then(|| self.start..self.start + self.stored_size)
+    }
+
     /// The length of the contents, after any decompression.
     pub fn size(&self) -> usize {
         self.size

@@ -1,5 +1,6 @@
 //! The bootstrap loader: the JDK's run-time image, patched modules and `-Xbootclasspath/a`.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use rjvm_classfile::mutf8;
@@ -59,11 +60,15 @@ impl Thread {
     }
 
     /// The class file and where it came from. A package of a named module is looked for only there.
-    fn read_boot_class(&self, module: Option<Symbol>, name: Symbol) -> JResult<Option<(Vec<u8>, String)>> {
+    fn read_boot_class(
+        &self,
+        module: Option<Symbol>,
+        name: Symbol,
+    ) -> JResult<Option<(Cow<'static, [u8]>, String)>> {
         let class_path = &self.vm().boot_class_path;
         let path = [mutf8::to_string(&name).as_bytes(), b".class"].concat();
         let search = |paths: &SearchPath| {
-            paths.find(&path).map(|found| (found.bytes, found.source.display().to_string()))
+            paths.find(&path).map(|found| (found.bytes.into(), found.source.display().to_string()))
         };
         let Some(module) = module else { return Ok(search(&class_path.appended)) };
         if let Some(patched) = class_path
@@ -77,7 +82,14 @@ impl Thread {
         let unreadable = |error: &JImageError| self.throw_new(names::INTERNAL_ERROR, error.to_string());
         let image = class_path.image(&self.vm().jdk).map_err(unreadable)?;
         let Some(resource) = image.find(&module, &path) else { return Ok(None) };
-        let bytes = image.read(&resource).map_err(|error| unreadable(&error))?;
+        // A boot image leaves its classes' bytes in the JDK's file. Other runs copy them, since touching one
+        // page of a mapping makes sixteen resident.
+        let mapping = self.vm().builds_image.then(|| self.vm().mapped_class_image()).flatten();
+        let bytes = match mapping.zip(resource.plain_range()).and_then(|(mapping, range)| mapping.get(range))
+        {
+            Some(bytes) => bytes.into(),
+            None => image.read(&resource).map_err(|error| unreadable(&error))?.into(),
+        };
         Ok(Some((bytes, format!("jrt:/{module}"))))
     }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rjvm_classfile::{Attributes, ClassFile, Constant, ConstantPool};
 use rjvm_gc::address_map::METADATA;
 
+use super::class_image::within_class_image;
 use crate::{Arena, Class, Symbol};
 
 /// Any offset beyond the pool's bytes marks an index as unusable.
@@ -24,6 +25,11 @@ pub(super) struct Contents {
 impl Contents {
     pub fn keep(file: &ClassFile, arena: &Arena) -> Self {
         let resolved = &*arena.alloc_slice(file.pool_offsets.iter().map(|_| AtomicU32::new(0)));
+        if let Some(bytes) = within_class_image(file.bytes.as_ptr() as usize, file.bytes.len()) {
+            let pool = ConstantPool::new(bytes, arena.alloc_cold_slice(file.pool_offsets.iter().copied()));
+            return Self { pool, body: &bytes[bytes.len() - file.body.len()..], resolved };
+        }
+
         let offsets = arena.alloc_cold_slice(file.pool_offsets.iter().map(|_| UNUSABLE));
         let texts = file.pool().iter().filter_map(|(index, constant)| match constant {
             Constant::Utf8(text) => Some((usize::from(index), text)),

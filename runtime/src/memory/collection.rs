@@ -97,6 +97,7 @@ impl Thread {
             vm.adjust_metaspace_threshold(0);
         }
         self.hand_over_references();
+        vm.release_class_image_pages();
 
         let metaspace_after = vm.metaspace_usage();
         for collection in outcome.collections.iter().cloned() {

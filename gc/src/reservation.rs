@@ -8,6 +8,7 @@ use crate::address_map::{
 };
 use crate::os::{self, Reservation};
 use crate::policy::{Settings, promotion_reserve};
+use crate::space::MAX_CREDIT;
 use crate::tables::bitmap::BLOCK_SIZE;
 use crate::{HeapConfig, HeapError, Ref};
 
@@ -37,7 +38,7 @@ pub(crate) fn reserve(mut config: HeapConfig) -> Result<(Settings, Reserved), He
         CARDS..CARDS + (old_end >> CARD_SHIFT),
         CARD_SUMMARIES..TABLES.end,
         IMAGE.start..old_end,
-        EDEN.start..EDEN.start + max.eden,
+        EDEN.start..EDEN.end.min(EDEN.start + max.eden + MAX_CREDIT),
         SURVIVORS[0].start..SURVIVORS[0].start + max.survivor,
         SURVIVORS[1].start..SURVIVORS[1].start + max.survivor,
         side_table(START_BITS, size_of::<u64>()),

@@ -11,10 +11,12 @@ use std::time::{Duration, Instant};
 
 use super::background::{Gate, Pause};
 use super::clearance::Clearance;
+use super::crew::Crew;
 use super::marker::{self, Losses, Marker};
 use super::references::Clearing;
 use super::work::{self, Task};
 use crate::barrier::{self, Duty};
+use crate::policy::Settings;
 use crate::space::{Memory, OldSpace};
 use crate::sync::Lock;
 use crate::tables::bitmap::{Access, MARKS};
@@ -101,15 +103,13 @@ impl Marking {
         any
     }
 
-    /// A background thread's step: it stays while another thread may yet leave it work.
-    fn background_step(&self) -> bool {
-        self.step(STEP) || {
-            let others_work = self.steps_running.load(SeqCst) > 0;
-            if others_work {
-                std::thread::sleep(Duration::from_micros(50));
-            }
-            others_work
+    /// Whether another thread may yet leave work. If so, this waits a moment for that.
+    fn others_are_stepping(&self) -> bool {
+        let any = self.steps_running.load(SeqCst) > 0;
+        if any {
+            std::thread::sleep(Duration::from_micros(50));
         }
+        any
     }
 }
 
@@ -124,20 +124,29 @@ enum Stage {
     Sweeping,
 }
 
-/// How much of a cycle's work a pause does.
+/// How many threads work on a cycle.
 #[derive(Clone, Copy)]
-pub(super) enum Help {
-    /// Until this share of the marking is done or the deadline passes. The last steps are always taken.
-    Paced { progress: f64, deadline: Instant },
-    /// One step of this many tasks, which makes a cycle without threads repeatable.
-    Fixed(usize),
+pub(super) struct Threads {
+    /// Zero when only pauses do the work, which makes a cycle repeatable.
+    background: usize,
+    in_pauses: usize,
+}
+
+impl Threads {
+    pub fn of(settings: &Settings) -> Self {
+        match settings.config.stress {
+            true => Self { background: 0, in_pauses: 1 },
+            false => {
+                Self { background: settings.concurrent_threads(), in_pauses: settings.parallel_threads() }
+            }
+        }
+    }
 }
 
 /// A cycle in progress.
 pub(super) struct BackgroundCycle {
     stage: Stage,
-    /// Zero when only pauses do the work.
-    threads: usize,
+    threads: Threads,
     small_used_at_start: usize,
     pub used_at_start: usize,
     pub report: Cycle,
@@ -149,12 +158,12 @@ impl BackgroundCycle {
         memory: &Memory,
         roots: &mut dyn Roots,
         clearing: Clearing,
-        threads: usize,
+        threads: Threads,
         report: Cycle,
     ) -> Self {
         let marking = Marking {
             clearing,
-            threads,
+            threads: threads.background.max(threads.in_pauses),
             stacks: Mutex::default(),
             discovered: Mutex::default(),
             doubtful: Mutex::default(),
@@ -178,12 +187,13 @@ impl BackgroundCycle {
     /// If the system refuses a thread, pauses do the work.
     pub fn start_threads(&self, gate: &Arc<Gate>, pause: &mut Pause, old: &Arc<OldSpace>, keep: usize) {
         let job = pause.dismiss_threads();
-        for _ in 0..if self.is_marking() { self.threads } else { self.threads.min(1) } {
+        for _ in 0..if self.is_marking() { self.threads.background } else { self.threads.background.min(1) } {
             let (gate, old) = (gate.clone(), old.clone());
             let _detached = match &self.stage {
                 Stage::Marking(marking) => {
                     let marking = marking.clone();
-                    super::worker_thread().spawn(move || gate.run(job, || marking.background_step()))
+                    super::worker_thread()
+                        .spawn(move || gate.run(job, || marking.step(STEP) || marking.others_are_stepping()))
                 }
                 Stage::Clearing(clearance) => {
                     let clearance = clearance.clone();
@@ -200,29 +210,44 @@ impl BackgroundCycle {
         matches!(&self.stage, Stage::Marking(marking) if Arc::strong_count(marking) == 1)
     }
 
-    /// Marks within a pause. If that finishes the marking, the cycle is in a later stage and every
-    /// `Promoter` must be replaced.
-    pub fn help_mark(&mut self, memory: &Memory, roots: &mut dyn Roots, help: Help) -> Option<Losses> {
-        let Stage::Marking(marking) = &self.stage else { return None };
-        let unfinished = match help {
-            Help::Fixed(tasks) => marking.step(tasks) && !marking.stacks.locked().is_empty(),
-            Help::Paced { progress, deadline } => {
-                let due = (progress * self.small_used_at_start as f64) as usize;
-                let finishing = self.threads_are_idle();
-                let behind = || finishing || marking.small_live.load(Relaxed) <= due;
-                loop {
-                    if !behind() || Instant::now() >= deadline {
-                        break true;
-                    }
-                    if !marking.step(STEP) {
-                        break false;
-                    }
-                }
-            }
-        };
-        if unfinished {
-            return None;
+    fn marking(&self) -> &Marking {
+        let Stage::Marking(marking) = &self.stage else { unreachable!("the cycle is marking") };
+        marking
+    }
+
+    /// Whether less than this share of the marking is done, if every object turns out to be live.
+    pub fn is_behind(&self, progress: f64) -> bool {
+        let due = progress * self.small_used_at_start as f64;
+        self.is_marking() && self.marking().small_live.load(Relaxed) as f64 <= due
+    }
+
+    /// Marks a fixed part of the heap, and tells whether the marking is complete.
+    pub fn mark_a_share(&self) -> bool {
+        const BYTES_PER_TASK: usize = 100;
+        self.marking().step(self.used_at_start / BYTES_PER_TASK + 1);
+        self.marking().stacks.locked().is_empty()
+    }
+
+    /// Marks within a pause while the cycle is behind, or takes the last steps that its threads have left.
+    /// Tells whether the marking is complete.
+    pub fn mark_until(&self, progress: f64, deadline: Instant, crew: &mut Crew) -> bool {
+        let (marking, finishing) = (self.marking(), self.threads_are_idle());
+        let wanted = || (finishing || self.is_behind(progress)) && Instant::now() < deadline;
+        if !wanted() {
+            return false;
         }
+        if marking.step(STEP) {
+            let work = || {
+                while wanted() && (marking.step(STEP) || marking.others_are_stepping()) {}
+            };
+            crew.run(self.threads.in_pauses - 1, &work, work);
+        }
+        !marking.step(STEP)
+    }
+
+    /// Ends a complete marking. The cycle is then in a later stage, and every `Promoter` must be replaced.
+    pub fn finish_marking(&mut self, memory: &Memory, roots: &mut dyn Roots) -> Losses {
+        let marking = self.marking();
         while marking.step(usize::MAX) {}
         let mut marker = Marker::new(Access::Exclusive, marking.clearing);
         // A stack may hold a mirror or a weak cell's object that was read with no barrier.
@@ -231,7 +256,7 @@ impl BackgroundCycle {
         let Doubtful { mut urgent, mut deferrable } = std::mem::take(&mut *marking.doubtful.locked());
         marker.discovered.append(&mut urgent);
         // What a finalizer will see gets marked too, and after that the marks no longer tell what is weak.
-        let is_few = matches!(help, Help::Paced { .. }) && deferrable.len() <= STEP;
+        let is_few = self.threads.background > 0 && deferrable.len() <= STEP;
         if is_few || marker.discovered.iter().any(|&reference| needs_finalizing(reference)) {
             marker.discovered.append(&mut deferrable);
         }
@@ -248,7 +273,7 @@ impl BackgroundCycle {
             barrier::set_duty(Duty::Clearing);
             self.stage = Stage::Clearing(Arc::new(Clearance(Mutex::new(deferrable))));
         }
-        Some(losses)
+        losses
     }
 
     pub fn is_clearing(&self) -> bool {
@@ -257,7 +282,7 @@ impl BackgroundCycle {
 
     /// Clears a few references within a pause, and begins the sweep if none is left.
     pub fn help_clear(&mut self, old: &OldSpace) {
-        if matches!(&self.stage, Stage::Clearing(clearance) if !clearance.step(4 * STEP)) {
+        if matches!(&self.stage, Stage::Clearing(clearance) if !clearance.step(STEP / 8)) {
             self.begin_sweep(old);
         }
     }

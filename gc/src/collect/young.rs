@@ -81,7 +81,7 @@ impl CardQueue {
 /// What the workers keep from one collection to the next.
 #[derive(Default)]
 pub(super) struct Workers {
-    crew: Crew,
+    pub crew: Crew,
     /// An allocator for each worker.
     promoters: Vec<Promoter>,
 }

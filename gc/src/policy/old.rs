@@ -67,6 +67,21 @@ impl OldPolicy {
         self.capacity - self.runway.clamp(free / 8, free / 4 * 3)
     }
 
+    /// The share of a marking that should be done when the old generation has grown by `growth` since `start`.
+    pub fn progress_due(&self, settings: &Settings, start: usize, growth: usize) -> f64 {
+        let limit = self.capacity.max(start + start / 4).min(settings.old_limit());
+        let consumed = growth as f64 / limit.saturating_sub(start).max(1) as f64;
+        // Threads have the first quarter to themselves, and the last tenth is a margin.
+        (consumed - 0.25) / 0.65
+    }
+
+    /// How much can be promoted before a full collection is due, if background cycles can hope to avoid one.
+    pub fn room_for_cycles(&self, settings: &Settings, small_used: usize, used: usize) -> Option<usize> {
+        let limit = settings.old_limit();
+        let can_cope = Self::prefers_background(settings, small_used) && self.live < limit - limit / 16;
+        can_cope.then(|| limit.saturating_sub(used))
+    }
+
     /// Whether so much of the old generation is holes that nothing fits that it should be compacted.
     pub fn is_fragmented(&self, settings: &Settings, footprint: usize) -> bool {
         let max = settings.old_limit();

@@ -24,6 +24,8 @@ const EAGER_COLLECTIONS: u32 = 24;
 pub(crate) struct YoungPolicy {
     /// How much of Eden is filled between collections.
     fill: usize,
+    /// Less than that while the program is held back for a background cycle.
+    paced_fill: usize,
     tenuring_threshold: u8,
     /// Collections left that promote every survivor, because lately ageing only copied them twice.
     eager: u32,
@@ -42,6 +44,7 @@ impl YoungPolicy {
     pub fn new(settings: &Settings) -> Self {
         Self {
             fill: Self::first_fill(settings),
+            paced_fill: usize::MAX,
             tenuring_threshold: settings.max_tenuring_threshold(),
             eager: 0,
             work: Duration::ZERO,
@@ -58,6 +61,27 @@ impl YoungPolicy {
 
     pub fn fill(&self) -> usize {
         self.fill
+    }
+
+    /// How much may be allocated before the next collection.
+    pub fn allowance(&self) -> usize {
+        self.fill.min(self.paced_fill)
+    }
+
+    /// Makes pauses, each of which helps a background cycle, come sooner while the cycle is behind or
+    /// the old generation's `room` is running out.
+    pub fn pace(&mut self, settings: &Settings, survival: &Survival, room: Option<usize>, keeps_up: bool) {
+        const SMALLEST: usize = 128 * KIB;
+        const PAUSES_LEFT: usize = 8;
+        let Some(room) = room.filter(|_| settings.follows_pause_goal()) else { return self.stop_pacing() };
+        let by_progress = if keeps_up { self.paced_fill.saturating_mul(2) } else { self.allowance() / 2 };
+        let promoted_share = survival.promoted as f64 / survival.eden_used.max(1) as f64;
+        let by_room = ((room / PAUSES_LEFT) as f64 / promoted_share.max(f64::EPSILON)) as usize;
+        self.paced_fill = by_progress.min(by_room).max(SMALLEST);
+    }
+
+    pub fn stop_pacing(&mut self) {
+        self.paced_fill = usize::MAX;
     }
 
     pub fn eden_capacity(&self, settings: &Settings) -> usize {

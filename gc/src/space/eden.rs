@@ -15,7 +15,7 @@ const MAX_REFILL: usize = 32 << 10;
 /// A buffer with more than this left is kept, and the object that did not fit goes beside it.
 const MAX_WASTE: usize = 512;
 /// What all threads together may take beyond the size, on their way to a safepoint.
-const MAX_CREDIT: usize = 256 << 10;
+pub(crate) const MAX_CREDIT: usize = 256 << 10;
 
 pub(crate) struct Eden {
     free: Bump,

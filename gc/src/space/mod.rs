@@ -14,7 +14,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-pub(crate) use eden::Eden;
+pub(crate) use eden::{Eden, MAX_CREDIT};
 pub(crate) use large::{LARGE_SIZE, Move};
 pub(crate) use old::{OldSpace, Promoter};
 pub(crate) use regions::is_condemned;

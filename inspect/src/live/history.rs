@@ -60,7 +60,7 @@ pub fn now(vm: &Vm) -> Moment {
 }
 
 impl History {
-    pub fn add(&mut self, vm: &Vm, Pause { collection, metaspace_before, metaspace_after }: &Pause) {
+    pub fn add(&mut self, vm: &Vm, Pause { collection, metaspace_before, metaspace_after, .. }: &Pause) {
         let time = collection.start.saturating_duration_since(vm.started).as_secs_f64();
         let pause = collection.pause.as_secs_f64();
         let peak = moment(time, &collection.before, *metaspace_before);

@@ -18,7 +18,7 @@ natives! {
         "getMemoryPools0" => |t: &Thread| pool_beans(t, &Pool::ALL),
         "getMemoryManagers0" => |t: &Thread| manager_beans(t, |_| true),
         "getMemoryUsage0" => |t: &Thread, _: Obj, heap: bool| {
-            usage(t, if heap { t.vm().heap.spaces().total() } else { t.vm().pool_usage(Pool::Metaspace) })
+            usage(t, if heap { t.vm().heap.spaces().total() } else { t.vm().non_heap_usage() })
         },
     }
     "sun/management/MemoryManagerImpl" {
@@ -54,8 +54,8 @@ pub struct Manager {
     bean: OnceLock<RootCell>,
 }
 
-/// The collectors, by `CollectionKind`, and the manager of Metaspace.
-static MANAGERS: [Manager; 3] = [
+/// The collectors, by `CollectionKind`, and the managers of the other pools.
+static MANAGERS: [Manager; 4] = [
     Manager::new("Copy", &[Pool::Eden, Pool::Survivor], Some(CollectionKind::Young)),
     Manager::new(
         "MarkSweepCompact",
@@ -63,6 +63,7 @@ static MANAGERS: [Manager; 3] = [
         Some(CollectionKind::Full),
     ),
     Manager::new("Metaspace Manager", &[Pool::Metaspace], None),
+    Manager::new("CodeCacheManager", &[Pool::CodeCache], None),
 ];
 
 impl Manager {
@@ -124,7 +125,7 @@ pub fn pool_of(thread: &Thread, bean: Obj) -> JResult<Pool> {
 pub fn pool_bean(thread: &Thread, pool: Pool) -> JResult<Obj> {
     static BEANS: [OnceLock<RootCell>; Pool::ALL.len()] = [const { OnceLock::new() }; Pool::ALL.len()];
     the_one(thread, &BEANS[pool as usize], || {
-        let (is_heap, is_young) = (pool != Pool::Metaspace, matches!(pool, Pool::Eden | Pool::Survivor));
+        let (is_heap, is_young) = (pool.is_heap(), matches!(pool, Pool::Eden | Pool::Survivor));
         let threshold = |supported| if supported { 0i64 } else { -1 };
         let arguments =
             args![thread.new_string(pool.name())?, is_heap, threshold(!is_young), threshold(is_heap)];
@@ -163,7 +164,7 @@ fn collection_usage(thread: &Thread, bean: Obj) -> JResult<Option<Obj>> {
     let (vm, pool) = (thread.vm(), pool_of(thread, bean)?);
     let last = vm.collected_usage(pool);
     let untouched = Usage { used: 0, committed: 0, ..vm.pool_usage(pool) };
-    (pool != Pool::Metaspace).then(|| usage(thread, last.unwrap_or(untouched))).transpose()
+    pool.is_heap().then(|| usage(thread, last.unwrap_or(untouched))).transpose()
 }
 
 fn describe_thread_count(

@@ -99,9 +99,9 @@ impl Thread {
         self.hand_over_references();
         vm.release_class_image_pages();
 
-        let metaspace_after = vm.metaspace_usage();
+        let (metaspace_after, code_cache) = (vm.metaspace_usage(), vm.engine.code_cache_usage());
         for collection in outcome.collections.iter().cloned() {
-            let pause = Pause { collection, metaspace_before, metaspace_after };
+            let pause = Pause { collection, metaspace_before, metaspace_after, code_cache };
             log::pause(vm, &pause, cpu);
             vm.record_pause(pause);
         }

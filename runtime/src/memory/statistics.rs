@@ -13,10 +13,15 @@ pub enum Pool {
     Survivor,
     Tenured,
     Metaspace,
+    CodeCache,
 }
 
 impl Pool {
-    pub const ALL: [Pool; 4] = [Pool::Eden, Pool::Survivor, Pool::Tenured, Pool::Metaspace];
+    pub const ALL: [Pool; 5] = [Pool::Eden, Pool::Survivor, Pool::Tenured, Pool::Metaspace, Pool::CodeCache];
+
+    pub fn is_heap(self) -> bool {
+        !matches!(self, Pool::Metaspace | Pool::CodeCache)
+    }
 
     /// The pool's name under HotSpot's Serial collector.
     pub fn name(self) -> &'static str {
@@ -25,15 +30,17 @@ impl Pool {
             Pool::Survivor => "Survivor Space",
             Pool::Tenured => "Tenured Gen",
             Pool::Metaspace => "Metaspace",
+            Pool::CodeCache => "CodeCache",
         }
     }
 
-    fn among(self, heap: &Spaces, metaspace: Usage) -> Usage {
+    fn among(self, heap: &Spaces, metaspace: Usage, code_cache: Usage) -> Usage {
         match self {
             Pool::Eden => heap.eden,
             Pool::Survivor => heap.survivor,
             Pool::Tenured => heap.old,
             Pool::Metaspace => metaspace,
+            Pool::CodeCache => code_cache,
         }
     }
 }
@@ -44,11 +51,12 @@ pub struct Pause {
     pub collection: Collection,
     pub metaspace_before: Usage,
     pub metaspace_after: Usage,
+    pub code_cache: Usage,
 }
 
 impl Pause {
     pub fn before(&self, pool: Pool) -> Usage {
-        pool.among(&self.collection.before, self.metaspace_before)
+        pool.among(&self.collection.before, self.metaspace_before, self.code_cache)
     }
 
     /// Whether the collection removed the pool's garbage.
@@ -57,7 +65,7 @@ impl Pause {
     }
 
     pub fn after(&self, pool: Pool) -> Usage {
-        pool.among(&self.collection.after, self.metaspace_after)
+        pool.among(&self.collection.after, self.metaspace_after, self.code_cache)
     }
 }
 
@@ -92,7 +100,14 @@ impl Statistics {
 impl Vm {
     /// A Metaspace without a limit has `usize::MAX` as its maximum.
     pub fn pool_usage(&self, pool: Pool) -> Usage {
-        pool.among(&self.heap.spaces(), self.metaspace_usage())
+        pool.among(&self.heap.spaces(), self.metaspace_usage(), self.engine.code_cache_usage())
+    }
+
+    /// The pools outside the heap together.
+    pub fn non_heap_usage(&self) -> Usage {
+        let (metaspace, code) = (self.metaspace_usage(), self.engine.code_cache_usage());
+        let (used, committed) = (metaspace.used + code.used, metaspace.committed + code.committed);
+        Usage { initial: code.initial, used, committed, max: metaspace.max.saturating_add(code.max) }
     }
 
     pub fn peak_usage(&self, pool: Pool) -> Usage {

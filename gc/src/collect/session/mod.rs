@@ -1,18 +1,19 @@
 //! Chooses which collections a request needs, runs them, and applies the sizing policy.
 
+mod cycle;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::background::Pause;
 use super::collector::{Collector, Shared};
-use super::concurrent::{BackgroundCycle, Help};
 use super::full::{self, Target};
 use super::marker::Losses;
 use super::references::Clearing;
 use super::verify::verify;
 use super::young::{self, Plan};
 use crate::policy::OldPolicy;
-use crate::{Cause, Collection, CollectionKind, Cycle, Outcome, Request, Roots, os};
+use crate::{Cause, Collection, CollectionKind, Outcome, Request, Roots, os};
 
 /// Under stress, one collection in this many is a full one.
 const STRESS_FULL_PERIOD: u64 = 23;
@@ -143,15 +144,7 @@ impl<'a> Session<'a> {
         collection.tenuring = Some(policy.record(settings, &survival, memory.old.used()));
         policy.make_room_for(settings, born_old, memory.old.used());
 
-        let cycle_work_start = Instant::now();
-        match cycle_cause {
-            Some(cause) => self.begin_cycle(cause),
-            None => self.advance_cycle(collection.start),
-        }
-        if let Some(cycle) = &mut self.state.cycle {
-            cycle.report.pause += cycle_work_start.elapsed();
-            self.state.old.cover(settings, memory.old.used());
-        }
+        self.drive_cycle(cycle_cause, collection.start, &survival);
         self.prepare_for_promotion(survival.promoted);
         self.end(collection);
     }
@@ -177,85 +170,10 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Why a background cycle should begin now, if it should.
-    fn cycle_cause(&mut self, born_old: usize) -> Option<&'static str> {
-        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
-        if self.state.cycle.is_some() || settings.config.serial {
-            return None;
-        }
-        let due = OldPolicy::prefers_background(settings, old.small_used())
-            && old.used().saturating_add(born_old) > self.state.old.cycle_start();
-        let stress = settings.config.stress && self.state.collections.is_multiple_of(3);
-        self.state.requested_cycle.take().or(due.then_some("Occupancy")).or(stress.then_some("Stress"))
-    }
-
-    fn begin_cycle(&mut self, cause: &'static str) {
-        let (id, none) = (self.state.cycles, Duration::ZERO);
-        self.state.cycles += 1;
-        let report = Cycle { id, cause, start: Instant::now(), total: none, pause: none, live: 0, freed: 0 };
-        let threads =
-            if self.heap.settings.config.stress { 0 } else { self.heap.settings.concurrent_threads() };
-        // In a tight heap, soft references unused since the last cycle began go before they force a full pause.
-        let is_tight = self.heap.memory.old.used() > self.heap.settings.old_limit() / 4 * 3;
-        let previous_start = std::mem::replace(&mut self.state.cycle_clock, self.state.soft_clock);
-        let clearing =
-            Clearing::SoftBefore(self.soft_cutoff().max(if is_tight { previous_start } else { i64::MIN }));
-        let cycle = BackgroundCycle::begin(&self.heap.memory, self.roots, clearing, threads, report);
-        self.start_threads(&cycle);
-        self.state.cycle = Some(cycle);
-    }
-
-    fn advance_cycle(&mut self, pause_start: Instant) {
-        let (settings, old) = (&self.heap.settings, &self.heap.memory.old);
-        let Some(mut cycle) = self.state.cycle.take() else { return };
-        if cycle.is_marking() {
-            let growth = old.used() - cycle.used_at_start;
-            let help = self.help_for(&cycle, pause_start);
-            if let Some(losses) = cycle.help_mark(&self.heap.memory, self.roots, help) {
-                self.report_losses(losses);
-                self.state.workers.drop_holes();
-                self.state.old.record_cycle(settings, old.used(), cycle.report.freed, growth);
-            }
-            if !cycle.is_marking() || cycle.threads_are_idle() {
-                self.start_threads(&cycle);
-            }
-        } else if cycle.is_clearing() {
-            cycle.help_clear(old);
-            if !cycle.is_clearing() {
-                self.start_threads(&cycle);
-            }
-        } else if !(0..if settings.config.stress { 8 } else { 32 }).all(|_| old.sweep_some()) {
-            cycle.report.total = cycle.report.start.elapsed();
-            self.outcome.cycles.push(cycle.report);
-            return;
-        }
-        self.state.cycle = Some(cycle);
-    }
-
-    fn start_threads(&mut self, cycle: &BackgroundCycle) {
-        let keep = self.spare_old();
-        cycle.start_threads(&self.state.gate, &mut self.pause, &self.heap.memory.old, keep);
-    }
-
     fn report_losses(&mut self, losses: Losses) {
         self.outcome.dead_classes.extend(losses.classes);
         self.outcome.cleared_cells += losses.weak_cells;
         self.has_marked = true;
-    }
-
-    /// Paces the program: marking must be as far along as the old generation is towards its limit.
-    fn help_for(&self, cycle: &BackgroundCycle, pause_start: Instant) -> Help {
-        if self.heap.settings.config.stress {
-            const BYTES_PER_TASK: usize = 100;
-            return Help::Fixed(cycle.used_at_start / BYTES_PER_TASK + 1);
-        }
-        let (start, goal) = (cycle.used_at_start, self.heap.settings.pause_goal());
-        let limit = self.state.old.capacity().max(start + start / 4).min(self.heap.settings.old_limit());
-        let consumed =
-            (self.heap.memory.old.used() - start) as f64 / limit.saturating_sub(start).max(1) as f64;
-        // Threads have the first quarter to themselves, and the last tenth is a margin.
-        let progress = (consumed - 0.25) / 0.65;
-        Help::Paced { progress, deadline: (pause_start + goal.mul_f64(0.9)).max(Instant::now() + goal / 4) }
     }
 
     pub fn full(&mut self, cause: Cause, clear_soft: bool, target: Target) {
@@ -284,6 +202,7 @@ impl<'a> Session<'a> {
             _ => {}
         }
         self.state.old.resize(settings, memory.old.used());
+        self.state.young.stop_pacing();
         if memory.old.used() + self.state.young.fill() > settings.old_limit() {
             self.state.young.maximise(settings);
         }

@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rjvm_classfile::Access;
 use rjvm_runtime::{Method, Thread};
 
 use super::{Compiler, Resumption, installed};
@@ -107,6 +108,11 @@ pub fn call_interpreted(thread: &Thread, method: &'static Method, fill: impl FnO
         }
         Position::executing(code::stub(method), frame).save(thread);
         fill(frame);
+        let is_native = code::stub(method).opcode() == Opcode::new(Operation::Native, form::SLOTS);
+        if is_native && !method.access.contains(Access::SYNCHRONIZED) {
+            // SAFETY: the frame holds the arguments, which are roots while it is at a stub.
+            return unsafe { thread.call_native(method, frame.slot(0)) };
+        }
         let r = Registers { pc: code::entry(method), frame, thread, integer: 0, double: 0.0 };
         if installed().is_some() && method.execution.counter.load(Relaxed) != 0 {
             calls::enter::<true>(r, frame, method)

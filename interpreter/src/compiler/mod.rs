@@ -18,6 +18,7 @@ use crate::code::{self, Opcode, Translation, form};
 use crate::dispatch::{self, Operation, Resume, Stopped};
 use crate::handlers::entry;
 pub use crate::handlers::faults::{array_store, class_cast, out_of_bounds, zero_divisor};
+use crate::intrinsics::{self, Leaf};
 use crate::profile::Counter;
 use crate::stack::Frame;
 
@@ -100,6 +101,13 @@ pub fn prepare(method: &'static Method) -> bool {
     entry::translation(method).is_some()
 }
 
+/// The intrinsic of a method that has been called through its stub.
+#[inline]
+pub fn leaf_of(method: &Method) -> Option<Leaf> {
+    let stub = code::stub(method);
+    (stub.opcode() == Opcode::new(Operation::Intrinsic, form::SLOTS)).then(|| intrinsics::leaf_at(stub.a()))
+}
+
 /// A word that a prepared method keeps for the compiler.
 pub fn compiled_word(method: &Method) -> Option<&'static AtomicU32> {
     Some(&Translation::of(method)?.compiled)
@@ -109,7 +117,7 @@ pub fn compiled_word(method: &Method) -> Option<&'static AtomicU32> {
 /// has already begun may still arrive there. An intrinsic keeps its own entry.
 pub fn set_compiled_entry(method: &'static Method, compiled: bool) {
     let translation = Translation::of(method).expect("the method is prepared");
-    if crate::intrinsics::index_of(method).is_some() {
+    if intrinsics::index_of(method).is_some() {
         return;
     }
     code::set_stub(method, Opcode::new(Operation::Compiled, form::SLOTS), 0);

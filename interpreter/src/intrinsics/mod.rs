@@ -116,7 +116,7 @@ pub(crate) fn index_of(method: &Method) -> Option<u16> {
 }
 
 #[inline(always)]
-fn leaf_at(index: u16) -> Leaf {
+pub(crate) fn leaf_at(index: u16) -> Leaf {
     LEAVES[usize::from(index)]
 }
 

@@ -86,6 +86,7 @@ impl Position {
     }
 
     /// Where a frame may be pushed without disturbing this one.
+    #[inline]
     pub fn free_frame(self) -> Frame {
         let method = self.frame.method();
         let arguments = method.map_or(1, |method| usize::from(method.argument_slots)) + HEADER_SLOTS;

@@ -159,6 +159,7 @@ impl Registry {
             is_invalid: AtomicBool::new(false),
             traps: AtomicU32::new(0),
             shut_gates: AtomicU32::new(0),
+            stops: Default::default(),
         }));
         // SAFETY: the block is new.
         unsafe { memory::write(start, &stubs::prologue(code)) };

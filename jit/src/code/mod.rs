@@ -43,6 +43,7 @@ pub struct Code {
     pub traps: AtomicU32,
     /// How often it has been left at a gate.
     pub shut_gates: AtomicU32,
+    pub stops: crate::runtime::Stops,
 }
 
 impl Code {
@@ -66,11 +67,20 @@ impl Code {
         self.records.get_or_init(|| Records::read(self.saved.expect("fresh code has its records")))
     }
 
+    pub fn site_count(&self) -> usize {
+        self.records().sites.len()
+    }
+
     #[inline]
+    pub fn site_at(&self, return_address: usize) -> usize {
+        let offset = (return_address - self.start) as u32;
+        let site = self.records().sites.binary_search_by_key(&offset, |site| site.offset);
+        site.expect("a frame has stopped at a site")
+    }
+
     pub fn details(&self, return_address: usize) -> Details<'_> {
         let Records { sites, encoded } = self.records();
-        let site = sites.binary_search_by_key(&((return_address - self.start) as u32), |site| site.offset);
-        decode(&encoded[sites[site.expect("a frame has stopped at a site")].details as usize..]).0
+        decode(&encoded[sites[self.site_at(return_address)].details as usize..]).0
     }
 
     pub fn names(&self, class: &Class) -> bool {

@@ -9,6 +9,7 @@ mod calls;
 mod finish;
 mod flow;
 mod liveness;
+mod locks;
 mod memory;
 mod states;
 mod values;
@@ -277,6 +278,7 @@ impl<'a, 't> Lowering<'a, 't> {
             Op::Trap(guess) => return self.trap(node.state, guess),
             Op::Throw => return self.throw(value),
             Op::Return => return self.ret(value),
+            Op::Lock | Op::Unlock if self.locks_in_line() => Some(self.thin_lock(value)),
             Op::Lock | Op::Unlock | Op::Leaf(_) | Op::Intrinsic { .. } => self.leaf(value),
             Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) | Op::Select(_) => {
                 Some(self.arithmetic(value))

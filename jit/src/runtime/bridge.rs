@@ -1,5 +1,6 @@
 //! Calls from the interpreter to compiled code, and back.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use rjvm_classfile::BasicType;
@@ -7,6 +8,7 @@ use rjvm_gc::Ref;
 use rjvm_gc::address_map::REFERENCE_SHIFT;
 use rjvm_interpreter::Frame;
 use rjvm_interpreter::compiler::{self, Activation, Outcome};
+use rjvm_interpreter::intrinsics::Arguments;
 use rjvm_runtime::execution::TRIPPED;
 use rjvm_runtime::metadata::at_address;
 use rjvm_runtime::{Class, KnownClass, Method, Thread};
@@ -141,7 +143,23 @@ fn call_method(thread: &Thread, call: Call, method: &'static Method) -> Exit {
 
 pub extern "sysv64" fn interpret(thread: &Thread, call: Call) -> Exit {
     // SAFETY: a stub has loaded the method.
-    call_method(thread, call, unsafe { at_address(call.accumulator() as u32) })
+    let method = unsafe { at_address(call.accumulator() as u32) };
+    match try_intrinsic(thread, call, method) {
+        Some(result) => Exit { value: result << result_shift(method), frame: call.0 },
+        None => call_method(thread, call, method),
+    }
+}
+
+/// A method that has an intrinsic is never compiled, so calls that select one end here.
+#[inline(always)]
+fn try_intrinsic(thread: &Thread, call: Call, method: &Method) -> Option<u64> {
+    let leaf = compiler::leaf_of(method).filter(|_| method.argument_slots <= MOST_IN_SHAPE)?;
+    let mut slots = [MaybeUninit::uninit(); MOST_IN_SHAPE as usize];
+    for_each_argument(method, |position, slot, shift| {
+        slots[slot] = MaybeUninit::new(call.argument(position) >> shift)
+    });
+    // SAFETY: the slots that the method's descriptor calls for have been written.
+    leaf(thread, unsafe { Arguments::new(slots.as_ptr().cast()) })
 }
 
 pub extern "sysv64" fn select_and_call(thread: &Thread, call: Call) -> Exit {

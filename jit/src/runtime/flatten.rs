@@ -3,35 +3,37 @@
 //! The part of the Java stack above its oldest activation is built anew. The native frames are then forgotten,
 //! and the interpreter that made that activation tries the instruction again.
 
-use rjvm_interpreter::compiler::{self, Layer, Resumption};
+use std::ops::Range;
+
+use rjvm_interpreter::compiler::{self, Activation, Layer, Resumption};
 use rjvm_interpreter::{Frame, Position};
 use rjvm_runtime::{Method, Thread};
+use smallvec::SmallVec;
 
-use super::deoptimise::{Slots, State};
+use super::deoptimise::State;
 use super::frames::NativeFrame;
 use super::machine;
 use crate::code::SiteKind;
 
-/// Interpreter frames that lie next to each other. They link by distance, so they move as a whole.
-struct Run {
+/// An activation's compiled frames, and the interpreter frames that they have called. Those link by distance, so
+/// they move as a whole.
+struct Part {
+    /// Among all states, which are the newest first.
+    states: Range<usize>,
+    /// The first interpreter frame.
+    callee: Frame,
     method: &'static Method,
-    /// From the first frame's first slot.
-    words: Vec<u64>,
-    /// In words: where the last frame starts. Unless that is the thread's newest, an activation stands for it.
-    last: usize,
+    /// The last. Unless it is the thread's newest, an activation stands for it.
+    last: Frame,
+    end: Frame,
 }
 
-impl Run {
-    fn new(first: Frame, last: Frame, end: Frame) -> Self {
-        let words = |frame: Frame| (frame.address() - first.address()) / size_of::<u64>();
-        let method = first.method().expect("an entry frame is followed by a method's");
-        Self { method, words: (0..words(end)).map(|slot| first.get(slot)).collect(), last: words(last) }
-    }
+fn words_between(first: Frame, last: Frame) -> usize {
+    (last.address() - first.address()) / size_of::<u64>()
 }
 
 pub fn flatten(thread: &Thread, boundary: Frame) {
-    let has_compiled =
-        compiler::Activation::newest(thread).is_some_and(|activation| activation.frame > boundary);
+    let has_compiled = Activation::newest(thread).is_some_and(|activation| activation.frame > boundary);
     if let Some(oldest) = has_compiled.then(|| thread.scope(|| rewrite(thread, boundary))).flatten() {
         // SAFETY: the frames in between hold nothing to drop, and the activation has its resumption.
         unsafe { machine::return_from(oldest) }
@@ -40,63 +42,59 @@ pub fn flatten(thread: &Thread, boundary: Frame) {
 
 /// Gives the frame pointer of the oldest compiled frame.
 fn rewrite(thread: &Thread, boundary: Frame) -> Option<usize> {
-    let mut layers: Vec<_> = compiler::layers(thread).take_while(|layer| layer.frame() > boundary).collect();
-    layers.reverse();
-    let is_entry = |layer: &Layer| layer.frame().method().is_none();
-    // Each activation with its compiled frames, the oldest first, and the first frame of what they called.
-    let mut activations = Vec::new();
-    for (index, layer) in layers.iter().enumerate() {
-        if let Layer::Compiled { activation, exit_frame, .. } = *layer {
-            let mut frames: Vec<_> = NativeFrame::all(exit_frame).collect();
-            let calls_java =
-                frames.first().is_none_or(|newest| matches!(newest.details.kind, SiteKind::Call { .. }));
-            let callee = layers.get(index + 2).filter(|callee| calls_java && !is_entry(callee))?.frame();
-            frames.reverse();
-            activations.push((
-                activation,
-                exit_frame,
-                frames.into_iter().map(State::of).collect::<Vec<_>>(),
-                callee,
-            ));
+    let newest = Position::of(thread);
+    let (mut parts, mut states) = (SmallVec::<[Part; 4]>::new(), SmallVec::<[State; 16]>::new());
+    // The two frames above the current layer, the nearer first.
+    let (mut above, mut base) = ([None::<Frame>; 2], None::<(&Activation, usize)>);
+    for layer in compiler::layers(thread).take_while(|layer| layer.frame() > boundary) {
+        let follows_entry = above[0].is_some_and(|frame| frame.method().is_none());
+        if let Layer::Compiled { activation, exit_frame, .. } = layer {
+            let (callee, first) = (above[1].filter(|_| follows_entry)?, states.len());
+            let mut oldest = exit_frame;
+            for frame in NativeFrame::all(exit_frame) {
+                matches!(frame.details.kind, SiteKind::Call { .. }).then_some(())?;
+                states.push(State::of(frame));
+                oldest = frame.pointer;
+            }
+            let (last, end) =
+                base.map_or((newest.frame(), newest.free_frame()), |(newer, _)| (newer.frame, newer.frame));
+            parts.push(Part { states: first..states.len(), callee, method: callee.method()?, last, end });
+            base = Some((activation, oldest));
+        } else if follows_entry {
+            // Rust code has made the call.
+            return None;
         }
+        above = [Some(layer.frame()), above[0]];
     }
-    (layers.iter().filter(|layer| is_entry(layer)).count() == activations.len()).then_some(())?;
 
-    let (newest, base) = (Position::of(thread), activations[0].0);
-    let states = || activations.iter().flat_map(|(_, _, states, _)| states);
-    let growth: usize = states().map(State::interpreter_bytes).sum();
+    let ((base, oldest), growth) = (base?, states.iter().map(|state| state.plan.bytes).sum::<usize>());
     (newest.free_frame().address() + growth < thread.execution.limit.get()).then_some(())?;
-    if activations
-        .iter_mut()
-        .flat_map(|(_, _, states, _)| states)
-        .any(|state| state.allocate(thread).is_err())
-    {
+    if states.iter_mut().any(|state| state.allocate(thread).is_err()) {
         thread.take_exception();
         return None;
     }
+    states.iter_mut().rev().for_each(|state| state.fill(thread));
 
-    let mut parts: Vec<(Vec<Slots>, Run)> = Vec::new();
-    for (index, (_, _, states, callee)) in activations.iter().enumerate() {
-        let (last, end) = activations
-            .get(index + 1)
-            .map_or((newest.frame(), newest.free_frame()), |next| (next.0.frame, next.0.frame));
-        parts.push((
-            states.iter().flat_map(|state| state.slots(thread)).collect(),
-            Run::new(*callee, last, end),
-        ));
-    }
-    let mut frame = base.frame;
-    for (frames, run) in parts {
-        let callees = frames.iter().skip(1).map(|slots| slots.method).chain([run.method]);
-        for (slots, callee) in frames.iter().zip(callees) {
-            slots.write(frame);
-            frame = slots.push_callee(frame, callee);
+    // SAFETY: these are the slots of the frames that are about to be moved.
+    let slots = unsafe {
+        std::slice::from_raw_parts(base.frame.slot(0), words_between(base.frame, newest.free_frame()))
+    };
+    let (before, mut frame) = (SmallVec::<[u64; 256]>::from_slice(slots), base.frame);
+    for part in parts.iter().rev() {
+        let mut states = states[part.states.clone()].iter().rev().peekable();
+        while let Some(state) = states.next() {
+            frame = state.write_calling(
+                frame,
+                states.peek().map_or(part.method, |callee| callee.plan.frames[0].method),
+            );
         }
-        run.words.iter().enumerate().for_each(|(slot, &word)| frame.set(slot, word));
-        // SAFETY: the frame has just been copied there.
-        frame = unsafe { Frame::at(frame.slot(run.last) as usize) };
+        let words = &before[words_between(base.frame, part.callee)..words_between(base.frame, part.end)];
+        // SAFETY: the stack has room, and the last frame is among those that are copied.
+        unsafe {
+            frame.slot(0).copy_from_nonoverlapping(words.as_ptr(), words.len());
+            frame = Frame::at(frame.slot(words_between(part.callee, part.last)) as usize);
+        }
     }
     base.resumption.set(Some(Resumption::retrying(newest, frame)));
-    let exit_frame = activations[0].1;
-    Some(NativeFrame::all(exit_frame).last().map_or(exit_frame, |oldest| oldest.pointer))
+    Some(oldest)
 }

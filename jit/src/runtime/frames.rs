@@ -1,6 +1,7 @@
 //! Compiled frames: walking them, their roots, and unwinding.
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
 use rjvm_gc::{Ref, classes};
 use rjvm_interpreter::compiler::{self, Layer};
@@ -8,14 +9,45 @@ use rjvm_runtime::{Frame, Thread};
 
 use super::deoptimise::deoptimise;
 use super::machine::Exit;
-use crate::code::{Code, Details, FrameRecord};
+use super::plan::Plan;
+use crate::code::{Code, Details, FrameRecord, SiteKind};
 use crate::ir::{Guess, Meta, Reason};
+
+/// What has been decoded of a site at which a frame has stopped.
+struct Stop {
+    details: Details<'static>,
+    /// The newest first.
+    frames: Box<[Frame]>,
+    plan: OnceLock<Box<Plan>>,
+}
+
+/// A piece of code's stops, by site. Most code never has one.
+#[derive(Default)]
+pub struct Stops(OnceLock<Box<[OnceLock<Box<Stop>>]>>);
+
+impl Stop {
+    #[inline]
+    fn at(code: &'static Code, return_address: usize) -> &'static Self {
+        let stops = code.stops.0.get_or_init(|| (0..code.site_count()).map(|_| OnceLock::new()).collect());
+        stops[code.site_at(return_address)].get_or_init(|| {
+            let details = code.details(return_address);
+            let java_frame = |(record, _): (FrameRecord, _)| Frame {
+                method: code.method(record.method),
+                bci: record.bci.into(),
+            };
+            let frames =
+                (details.kind != SiteKind::Throw).then(|| code.frames(details.state).map(java_frame));
+            Box::new(Self { details, frames: frames.into_iter().flatten().collect(), plan: OnceLock::new() })
+        })
+    }
+}
 
 /// A compiled frame that waits for a call.
 #[derive(Clone, Copy)]
 pub struct NativeFrame {
     pub code: &'static Code,
-    pub details: Details<'static>,
+    pub details: &'static Details<'static>,
+    stop: &'static Stop,
     pub pointer: usize,
     /// The frame pointer of what it has called.
     pub callee: usize,
@@ -32,7 +64,9 @@ impl NativeFrame {
     pub fn calling(callee: usize) -> Option<Self> {
         // SAFETY: each of these frames starts with its caller's frame pointer, and then the return address.
         let (pointer, address) = unsafe { (*(callee as *const usize), *return_address(callee)) };
-        Code::at(address).map(|code| Self { code, details: code.details(address), pointer, callee })
+        let code = Code::at(address)?;
+        let stop = Stop::at(code, address);
+        Some(Self { code, details: &stop.details, stop, pointer, callee })
     }
 
     /// The frames of one activation, the newest first.
@@ -46,11 +80,11 @@ impl NativeFrame {
 
     /// With those that were inlined, the newest first.
     pub fn java_frames(self) -> impl Iterator<Item = Frame> {
-        let java_frame = move |(record, _): (FrameRecord, _)| Frame {
-            method: self.code.method(record.method),
-            bci: record.bci.into(),
-        };
-        self.code.frames(self.details.state).map(java_frame)
+        self.stop.frames.iter().copied()
+    }
+
+    pub fn plan(self) -> &'static Plan {
+        self.stop.plan.get_or_init(|| Box::new(Plan::new(self.code, self.details.state)))
     }
 }
 

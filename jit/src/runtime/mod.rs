@@ -6,14 +6,15 @@ mod flatten;
 mod frames;
 mod helpers;
 mod machine;
+mod plan;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::bridge::{enter_loop, enter_method};
-pub use self::deoptimise::Views;
 pub use self::flatten::flatten;
-pub use self::frames::{running_code, visit_roots, walk};
+pub use self::frames::{Stops, running_code, visit_roots, walk};
 pub use self::helpers::run_intrinsic;
+pub use self::plan::Views;
 
 /// The exceptions that bytecodes throw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! One compilation, from bytecode to installed code.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rjvm_options::Level;
 use rjvm_runtime::Thread;
@@ -12,6 +12,9 @@ use crate::lower::{Backend, Failure};
 use crate::parse::{Compilation, Sources, Unit, parse};
 use crate::world::World;
 use crate::{jit, opt, report};
+
+/// What a later run spends on the traps that lead to compiling a unit again.
+const COST_OF_TRAPS: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -54,14 +57,16 @@ impl Compiler {
     fn save(&self, world: &World, compilation: (Unit, u32), artifact: &Artifact, started: Instant) {
         let profile = |method| Some((method, self.sources.cached(method)?.profile.snapshot()));
         let profiles = world.methods().filter_map(profile).collect();
-        world.thread.in_native(|| jit().saved.add(world, compilation, artifact, profiles, started.elapsed()));
+        let spared = started.elapsed() + if compilation.1 == 0 { Duration::ZERO } else { COST_OF_TRAPS };
+        world.thread.in_native(|| jit().saved.add(world, compilation, artifact, profiles, spared));
     }
 
     fn generate(&mut self, world: &mut World, unit: Unit, attempt: u32) -> Result<Artifact, Failure> {
         let started = Instant::now();
-        let mut compilation = Compilation { unit, attempt, sources: &mut self.sources, inlined_bytes: 0 };
+        let mut compilation = Compilation { unit, attempt, sources: &mut self.sources, inlined: Vec::new() };
         let graph = parse(world, &mut compilation).ok_or(Failure::Unsupported)?;
-        let (inlined, parsed) = (compilation.inlined_bytes, started.elapsed());
+        jit().queue.withdraw(&compilation.inlined, unit);
+        let (inlined, parsed) = (compilation.inlined.len(), started.elapsed());
         // Only the parser reads the heap, so the world may stop meanwhile.
         world.thread.in_native(|| {
             let graph = opt::optimise(graph, world, &|guess| jit().history.may_guess(guess, attempt));
@@ -73,7 +78,7 @@ impl Compiler {
             report::log(
                 Level::Info,
                 format_args!(
-                    "compiled {unit}: attempt {attempt}, {inlined} bytes inlined, {size} of code, {records} of records, \
+                    "compiled {unit}: attempt {attempt}, {inlined} calls inlined, {size} bytes of code, {records} of records, \
                      {parsing} + {optimising} + {lowering} us"
                 ),
             );

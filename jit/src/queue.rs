@@ -6,7 +6,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use rjvm_interpreter::profile::Profile;
 use rjvm_runtime::thread::lock;
-use rjvm_runtime::{Class, NativeStack, Thread};
+use rjvm_runtime::{Class, Method, NativeStack, Thread};
 
 use crate::code::Code;
 use crate::compile::{Compiler, Verdict};
@@ -86,6 +86,24 @@ impl Queue {
         }
     }
 
+    /// Methods that have just been inlined into their hot caller may not be called again. If they are, they
+    /// are asked for anew.
+    pub fn withdraw(&self, inlined: &[&'static Method], caller: Unit) {
+        let State { waiting, units, .. } = &mut *lock(&self.state);
+        for unit in inlined.iter().map(|&method| Unit { method: Meta(method), entry_loop: None }) {
+            let is_first_request = |progress: &&mut Progress| progress.is_pending && progress.attempts == 0;
+            if let Some(progress) = units
+                .get_mut(&unit)
+                .filter(is_first_request)
+                .filter(|_| unit != caller && !crate::jit().is_stressed)
+            {
+                progress.is_pending = false;
+                waiting.retain(|other| *other != unit);
+                set_settled(unit, false);
+            }
+        }
+    }
+
     /// Counts a report of a loop, and gives how many there were since its method was called.
     pub fn note_stay(&self, unit: Unit, invocations: u32) -> u32 {
         let mut state = lock(&self.state);
@@ -120,16 +138,18 @@ impl Queue {
         state.units.retain(|unit, _| lives(unit));
     }
 
-    /// Loops and replacements come first, and then whatever has been called most. The caller is in the VM.
+    /// Loops and replacements come first, and then whatever has been called most. Among near equals the first
+    /// wins, since it tends to call the others. The caller is in the VM.
     fn take_most_urgent(&self) -> Option<(Unit, u32)> {
         let state = &mut *lock(&self.state);
         let urgency =
             |unit: &Unit| match unit.entry_loop.is_some() || crate::code::entry_of(&unit.method).is_some() {
                 true => u32::MAX,
-                false => Profile::invocations_of(&unit.method),
+                false => Profile::invocations_of(&unit.method).max(1).ilog2(),
             };
-        let position = (0..state.waiting.len()).max_by_key(|&position| urgency(&state.waiting[position]))?;
-        let unit = state.waiting.swap_remove(position);
+        let position =
+            (0..state.waiting.len()).rev().max_by_key(|&position| urgency(&state.waiting[position]))?;
+        let unit = state.waiting.remove(position);
         Some((unit, state.units[&unit].attempts))
     }
 

@@ -9,6 +9,7 @@ mod installation;
 mod leaks;
 mod like_java;
 mod packages;
+mod saved_code;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace;

@@ -18,6 +18,7 @@ use crate::code::{self, Opcode, Translation, form};
 use crate::dispatch::{self, Operation, Resume, Stopped};
 use crate::handlers::entry;
 pub use crate::handlers::faults::{array_store, class_cast, out_of_bounds, zero_divisor};
+pub use crate::handlers::types::is_subtype;
 use crate::intrinsics::{self, Leaf};
 use crate::profile::Counter;
 use crate::stack::Frame;

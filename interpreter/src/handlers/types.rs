@@ -38,13 +38,14 @@ pub fn is_surely_instance(object: Object, target: &Class) -> bool {
 
 /// Searches, and remembers the answer.
 pub fn search(object: Object, target: &Class) -> bool {
-    let is_instance = object.class().is_subtype_of(target);
-    type_cache::put(
-        object.class_index(),
-        target.address(),
-        if is_instance { target.address() } else { UNRELATED },
-    );
-    is_instance
+    search_class(object.class(), target)
+}
+
+#[inline(never)]
+fn search_class(class: &Class, target: &Class) -> bool {
+    let is_subtype = class.is_subtype_of(target);
+    type_cache::put(class.index, target.address(), if is_subtype { target.address() } else { UNRELATED });
+    is_subtype
 }
 
 /// The class that resolution stored in an operand.
@@ -95,4 +96,14 @@ pub fn instance_of<const F: u8, const P: bool>(r: Registers) -> u64 {
 
 fn instance_of_slowly(s: Stopped) -> Result<Resume, Thrown> {
     Ok(s.produce(2, search(Object::expect(s.slot(s.pc.a())), class_at(s.pc.x()))))
+}
+
+/// For compiled code, which asks only what a display cannot answer.
+#[inline]
+pub fn is_subtype(class_index: u32, target: &Class) -> bool {
+    type_cache::get(class_index, target.address()).map_or_else(
+        // SAFETY: it is the index of a live object's class.
+        || search_class(unsafe { Class::with_index(class_index) }, target),
+        |answer| answer == target.address(),
+    )
 }

@@ -140,6 +140,7 @@ impl<'w, 't> Emitter<'w, 't> {
             Op::Convert(to) => self.convert(args[0], to),
             Op::Compare(unordered) => self.compare(args[0], args[1], unordered),
             Op::Select(cond) => self.select(Test::new(cond, args[0], args[1]), args[2], args[3]),
+            Op::MayUse => self.pure_node(op, ty, args, Info::range(0, 1)),
             Op::Length => self.length(args[0]),
             Op::ClassIndex => self.class_index(args[0]),
             Op::IsSubtype(class) => self.is_subtype(args[0], class.0),

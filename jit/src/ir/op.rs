@@ -333,6 +333,8 @@ pub enum Op {
     IsSubtype(Meta<Class>),
     Mirror,
     ComponentIndex,
+    /// Whether the class at an address is initialised, or this thread is initialising it. That stays so.
+    MayUse,
 
     Parameter(u16),
     /// A slot of the interpreter frame that the code replaces.
@@ -364,8 +366,6 @@ pub enum Op {
         writes: bool,
     },
     IntrinsicResult,
-    /// Whether the class is initialised, or this thread is initialising it.
-    MayUse(Meta<Class>),
     /// Keeps a reference alive.
     Keep,
     /// What the program may use of a referent that it has read. One that is only compared is not kept alive.
@@ -413,6 +413,7 @@ impl Op {
                 | IsSubtype(_)
                 | Mirror
                 | ComponentIndex
+                | MayUse
         )
     }
 
@@ -420,10 +421,7 @@ impl Op {
     pub fn is_removable(self) -> bool {
         use Op::*;
         self.is_pure()
-            || matches!(
-                self,
-                Parameter(_) | FrameSlot(_) | Phi | Load(_) | New(_) | IntrinsicResult | MayUse(_)
-            )
+            || matches!(self, Parameter(_) | FrameSlot(_) | Phi | Load(_) | New(_) | IntrinsicResult)
     }
 
     /// Whether memory may be different afterwards, other than at one known place.

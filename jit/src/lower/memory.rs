@@ -144,7 +144,7 @@ impl Lowering<'_, '_> {
             }
             Op::IsSubtype(class) => self.is_subtype(value, class.0),
             Op::Referent { keeps } => self.referent(args[0], keeps),
-            Op::MayUse(class) => self.may_use(class.0),
+            Op::MayUse => self.may_use(args[0]),
             Op::Atomic(atomic) => self.atomic(atomic, ty, args),
             _ => {
                 self.effect(op, args);
@@ -211,9 +211,9 @@ impl Lowering<'_, '_> {
         self.flag(is_subtype)
     }
 
-    fn may_use(&mut self, class: &'static Class) -> clif::Value {
-        let symbol = self.world.class(class);
-        let (class, thread) = (self.linked(types::I64, Link::Address(symbol)), self.thread());
+    fn may_use(&mut self, address: Value) -> clif::Value {
+        let address = self.get(address);
+        let (class, thread) = (self.at.ins().uextend(types::I64, address), self.thread());
         let state = self.load(BasicType::Byte, (class, Class::STATE_OFFSET as i32));
         let initializer = self.load(BasicType::Long, (class, Class::INITIALIZER_OFFSET as i32));
         let is_done = self.at.ins().icmp_imm_u(IntCC::Equal, state, ClassState::Initialized as i64);

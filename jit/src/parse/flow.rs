@@ -26,8 +26,18 @@ pub struct Flow {
 impl Flow {
     /// `None` if a loop has several entries.
     pub fn new(analysis: &Analysis, entry_loop: Option<usize>) -> Option<Self> {
-        let blocks = analysis.blocks().len();
         let enclosing = entry_loop.map_or_else(Vec::new, |header| enclosing_loops(analysis, header));
+        // Loops that overlap can be entered at several places through the copies.
+        (0..=enclosing.len())
+            .find_map(|skipped| Self::with_copies(analysis, entry_loop, enclosing[skipped..].to_vec()))
+    }
+
+    fn with_copies(
+        analysis: &Analysis,
+        entry_loop: Option<usize>,
+        enclosing: Vec<RangeInclusive<usize>>,
+    ) -> Option<Self> {
+        let blocks = analysis.blocks().len();
         let steps = blocks * (enclosing.len() + 1);
         let mut flow = Self {
             blocks,

@@ -92,7 +92,7 @@ impl Parser<'_, '_, '_, '_> {
     pub(super) fn inline(&mut self, method: &'static Method, source: Rc<Source>, args: &[Value]) -> Outcomes {
         // Other threads need not wait for the whole parse.
         self.e.world.thread.poll();
-        self.compilation.inlined_bytes += source.code.bytecode.len();
+        self.compilation.inlined.push(method);
         let caller = Caller {
             method: self.method,
             state: self.state(Resume::Calling, self.top),

@@ -43,7 +43,7 @@ pub struct Compilation<'s> {
     /// How often the unit has been compiled before, which makes the compiler guess less.
     pub attempt: u32,
     pub sources: &'s mut Sources,
-    pub inlined_bytes: usize,
+    pub inlined: Vec<&'static Method>,
 }
 
 /// The ways in which something ends, each with its result or exception.
@@ -102,6 +102,8 @@ struct Parser<'p, 's, 'w, 't> {
 pub fn parse(world: &mut World, compilation: &mut Compilation) -> Option<Graph> {
     let Unit { method: Meta(method), entry_loop } = compilation.unit;
     world.keep(method.class()).then(|| world.method(method))?;
+    world.is_savable =
+        world.is_savable && world.thread.in_native(|| world.thread.vm().may_save(method.class()));
     let source = match entry_loop {
         Some(_) => {
             compilation.sources.get(method).and_then(|_| Source::new(method, entry_loop)).map(Rc::new)?

@@ -63,10 +63,12 @@ impl Parser<'_, '_, '_, '_> {
     pub(super) fn require_initialized(&mut self, class: &'static Class) -> Live<Option<Value>> {
         let root = self.compilation.unit.method.class();
         if class.state() == ClassState::Initializing {
-            self.e.world.is_savable = false;
-            let may_use = self.e.append(Op::MayUse(Meta(class)), Type::Int, &[], Value::NONE, Info::ANY);
+            let gate = self.require_loaded(class);
+            let address =
+                self.e.floating(Op::AddressOfClass(Meta(class)), Type::Int, gate.as_slice(), Info::ANY);
+            let may_use = self.e.pure(Op::MayUse, Type::Int, &[address]);
             let test = self.e.is_true(may_use);
-            return self.guard(test, Reason::Interpret).map(|()| None);
+            return self.guard(test, Reason::Interpret).map(|()| gate);
         }
         self.resolved(class.is_initialized().then_some(()))?;
         let symbol = self.e.world.initialized(class);

@@ -17,6 +17,12 @@ impl Parser<'_, '_, '_, '_> {
         seen.recorded.retain(|(class, _)| {
             self.e.world.keep(class) && self.e.known_instance(object, class) != Some(false)
         });
+        // A generated class would keep the code from being saved.
+        let vm = self.e.world.thread.vm();
+        if self.e.world.is_savable && !self.is_hot() {
+            let generated = seen.recorded.extract_if(.., |(class, _)| !vm.may_save(class));
+            seen.others = generated.fold(seen.others, |others, (_, count)| others.saturating_add(count));
+        }
         seen
     }
 

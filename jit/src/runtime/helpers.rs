@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use rjvm_gc::{Ref, barrier};
-use rjvm_interpreter::compiler as faults;
+use rjvm_interpreter::compiler;
 use rjvm_interpreter::intrinsics::{Arguments, Leaf};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::execution::TRIPPED;
@@ -47,14 +47,14 @@ pub extern "sysv64" fn raise(thread: &Thread, call: Call) -> Exit {
         let (first, second) = (call.argument(1), call.argument(2));
         let _pending = match FAULTS[call.argument(0) as u32 as usize] {
             Fault::NullPointer => thread.throw_plain(names::NULL_POINTER_EXCEPTION),
-            Fault::DivisionByZero => faults::zero_divisor(thread),
+            Fault::DivisionByZero => compiler::zero_divisor(thread),
             Fault::OutOfBounds => {
-                faults::out_of_bounds(thread, Ref::from_address(first as usize), second as i32)
+                compiler::out_of_bounds(thread, Ref::from_address(first as usize), second as i32)
             }
             Fault::ClassCast => {
-                faults::class_cast(thread, object_at(thread, first).class(), class_at(second))
+                compiler::class_cast(thread, object_at(thread, first).class(), class_at(second))
             }
-            Fault::ArrayStore => faults::array_store(thread, object_at(thread, first).class()),
+            Fault::ArrayStore => compiler::array_store(thread, object_at(thread, first).class()),
         };
         thread.non_null(thread.take_exception())
     })
@@ -134,11 +134,11 @@ pub extern "sysv64" fn unlock(thread: &Thread, object: usize) -> u32 {
 pub extern "sysv64" fn is_subtype(index: u32, target: u32) -> u32 {
     // Saved code may name a class that does not exist yet.
     let exists = rjvm_gc::address_map::METADATA.contains(&(target as usize));
-    (exists && class_with(index).is_subtype_of(class_at(target.into()))).into()
+    (exists && compiler::is_subtype(index, class_at(target.into()))).into()
 }
 
 pub extern "sysv64" fn is_subtype_by_index(index: u32, target: u32) -> u32 {
-    class_with(index).is_subtype_of(class_with(target)).into()
+    compiler::is_subtype(index, class_with(target)).into()
 }
 
 /// Zero where the call would throw.

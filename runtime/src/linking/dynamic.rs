@@ -62,7 +62,7 @@ impl Thread {
         };
         let (name, descriptor) = class.pool.name_and_type(name_and_type).unwrap_or_default();
         self.link_site_once(class, site_key(method.index, bci), || {
-            match self.spin_call_site(class, bootstrap, name, descriptor)? {
+            match self.spin_call_site((class, site_key(method.index, bci)), bootstrap, name, descriptor)? {
                 Some(site) => Ok(site),
                 None => self.link_site(class, |appendix| {
                     self.bootstrap_call_site(

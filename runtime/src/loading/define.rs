@@ -23,6 +23,8 @@ pub struct Definition<'a> {
     pub hidden: Option<Hidden>,
     /// The class for whose call site the VM itself wrote the bytes.
     pub spun_for: Option<&'static Class>,
+    /// Which of that class's sites it was, so that two with the same bytes differ in their fingerprints.
+    pub spun_at: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +47,7 @@ impl<'a> Definition<'a> {
             class_data: None,
             hidden: None,
             spun_for: None,
+            spun_at: 0,
         }
     }
 

@@ -29,8 +29,8 @@ pub(crate) enum Origin {
     Jdk,
     /// Its loader says that it read the class from this `file:` URL.
     Claimed(Symbol),
-    /// The JDK or the VM made it for a call site in this class.
-    SpunFor(&'static Class),
+    /// The JDK or the VM made it for a call site in this class; the VM says which.
+    SpunFor(&'static Class, u32),
     Generated,
 }
 
@@ -48,14 +48,15 @@ pub(crate) struct Provenance {
 impl Origin {
     pub(super) fn of(thread: &Thread, definition: &Definition) -> Self {
         if let Some(host) = definition.spun_for {
-            return Origin::SpunFor(host);
+            return Origin::SpunFor(host, definition.spun_at);
         }
         let source = definition.source.unwrap_or_default();
         match definition.hidden {
             Some(_) if definition.loader.is_bootstrap() => Origin::Jdk,
-            Some(hidden) => {
-                hidden.nest_host.filter(|_| thread.is_spinning()).map_or(Origin::Generated, Origin::SpunFor)
-            }
+            Some(hidden) => hidden
+                .nest_host
+                .filter(|_| thread.is_spinning())
+                .map_or(Origin::Generated, |host| Origin::SpunFor(host, 0)),
             None if definition.is_from_jdk() => Origin::Jdk,
             None if source.starts_with("file:") => Origin::Claimed(Symbol::new(mutf8::from_str(source))),
             None => Origin::Generated,
@@ -77,10 +78,14 @@ impl Class {
         }
         let own =
             if self.body.is_empty() { rjvm_cache::digest(&self.name) as u64 } else { self.provenance.digest };
-        let host = if let Origin::SpunFor(host) = self.provenance.origin { Some(host) } else { None };
+        let (host, site) = if let Origin::SpunFor(host, site) = self.provenance.origin {
+            (Some(host), site)
+        } else {
+            (None, 0)
+        };
         let related =
             self.super_class.iter().chain(self.direct_interfaces).chain(&self.component).chain(&host);
-        let fingerprint = related.fold(own, |sum, class| {
+        let fingerprint = related.fold(own ^ u64::from(site), |sum, class| {
             rjvm_cache::digest([sum, class.fingerprint()].map(u64::to_le_bytes).as_flattened()) as u64
         });
         self.provenance.fingerprint.store(fingerprint | 1, Relaxed);
@@ -104,7 +109,7 @@ impl Vm {
         match class.provenance.origin {
             Origin::Jdk => true,
             Origin::Generated => false,
-            Origin::SpunFor(host) => self.may_save(host),
+            Origin::SpunFor(host, _) => self.may_save(host),
             Origin::Claimed(url) => {
                 if verdict.load(Relaxed) == UNKNOWN {
                     verdict.store(if self.source_holds(url, class) { SAVABLE } else { NOT_SAVABLE }, Relaxed);

@@ -51,6 +51,8 @@ use require;
 struct Request<'t> {
     thread: &'t Thread,
     host: &'static Class,
+    /// Tells it from the host's other instructions.
+    key: u32,
     name: &'static [u8],
     descriptor: &'static [u8],
     /// The bootstrap method's arguments, as indices in the host's pool.
@@ -66,7 +68,7 @@ struct Signature {
 impl Thread {
     pub(super) fn spin_call_site(
         &self,
-        host: &'static Class,
+        (host, key): (&'static Class, u32),
         bootstrap: u16,
         name: &'static [u8],
         descriptor: &'static [u8],
@@ -79,7 +81,7 @@ impl Thread {
         let specifier =
             host.attribute("BootstrapMethods").and_then(|body| attributes::bootstrap_method(body, bootstrap));
         require!(let Some((handle, arguments)) = specifier);
-        let request = Request { thread: self, host, name, descriptor, arguments: arguments.collect() };
+        let request = Request { thread: self, host, key, name, descriptor, arguments: arguments.collect() };
         require!(let Some((kind::STATIC, index, method)) = request.handle(handle));
         let link = match (host.pool.class_name(method.class).unwrap_or_default(), method.name) {
             (b"java/lang/invoke/LambdaMetafactory", b"metafactory") => lambda::link,
@@ -136,6 +138,7 @@ impl Request<'_> {
                 .filter(|_| loader == host.loader),
             hidden: Some(hidden),
             spun_for: Some(host),
+            spun_at: self.key,
             ..Definition::new(loader, Some(Symbol::new(name)), bytes)
         })?;
         if !hidden.strong {

@@ -60,6 +60,7 @@ pub enum Type {
     Float,
     Double,
     Ref,
+    Vector,
 }
 
 impl Type {
@@ -223,6 +224,18 @@ pub enum Atomic {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lanewise {
+    /// These two start at an element.
+    Load,
+    Store,
+    Splat,
+    /// A shift's count is not a vector.
+    Binary(BinaryOp),
+    Sqrt,
+    Same,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
     Direct(Meta<Method>),
     /// Through the receiver's vtable.
@@ -346,6 +359,8 @@ pub enum Op {
     Load(Place),
     Store(Place),
     Atomic(Atomic),
+    /// On a vector of such elements.
+    Lanes(Lanewise, BasicType),
     /// No access is moved across it, or reused after it.
     Barrier,
     /// A barrier that also orders stores before later loads.
@@ -429,6 +444,7 @@ impl Op {
         match self {
             Self::Store(place) => matches!(place, Place::Raw(_)),
             Self::Intrinsic { writes, .. } => writes,
+            Self::Lanes(op, _) => op == Lanewise::Store,
             Self::Leaf(helper) => helper.writes(),
             Self::Atomic(_) | Self::Barrier | Self::Fence | Self::Lock | Self::Unlock | Self::Call(_) => true,
             _ => false,

@@ -107,7 +107,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn binary(&mut self, operator: BinaryOp, left: clif::Value, right: clif::Value) -> clif::Value {
+    pub(super) fn binary(
+        &mut self,
+        operator: BinaryOp,
+        left: clif::Value,
+        right: clif::Value,
+    ) -> clif::Value {
         let ins = self.at.ins();
         match operator {
             Add => ins.iadd(left, right),
@@ -133,7 +138,7 @@ impl Lowering<'_, '_> {
         self.at.ins().sdiv(left, right)
     }
 
-    fn float_binary(
+    pub(super) fn float_binary(
         &mut self,
         operator: BinaryOp,
         left: clif::Value,

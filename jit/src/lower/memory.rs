@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn element_address(&mut self, array: Value, index: Value, size: i64) -> Address {
+    pub(super) fn element_address(&mut self, array: Value, index: Value, size: i64) -> Address {
         let (base, data) = (self.get(array), header::ARRAY_DATA_OFFSET as i64);
         if let Some(offset) =
             self.graph.constant(index).and_then(|index| i32::try_from(data + index * size).ok())

@@ -13,6 +13,7 @@ mod locks;
 mod memory;
 mod states;
 mod values;
+mod vectors;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
@@ -148,6 +149,7 @@ fn machine_type(ty: Type) -> clif::Type {
         Type::Float => types::F32,
         Type::Double => types::F64,
         Type::Long | Type::Ref | Type::Void => types::I64,
+        Type::Vector => unreachable!("a vector's type depends on its operation"),
     }
 }
 
@@ -283,6 +285,7 @@ impl<'a, 't> Lowering<'a, 't> {
             Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) | Op::Select(_) => {
                 Some(self.arithmetic(value))
             }
+            Op::Lanes(op, element) => self.lanes(op, element, &node.args),
             _ => self.access(value),
         };
         self.define(value, result);

@@ -7,6 +7,7 @@ mod edit;
 mod escape;
 mod hoist;
 mod unroll;
+mod vectorise;
 
 use self::escape::Replacements;
 use crate::ir::{Graph, Guess, Loops};

@@ -1,9 +1,10 @@
-//! Unrolls small counted loops. A new loop does several passes at a time, and the old one the few that are left.
+//! Unrolls or vectorises small counted loops. A new loop does several passes at a time, and the old one the few that are left.
 
 use rjvm_classfile::bytecode::BinaryOp;
 
 use super::counted::Counted;
 use super::edit::{Editor, Substitution};
+use super::vectorise;
 use crate::ir::*;
 
 const FEWEST_PASSES: f32 = 12.0;
@@ -12,14 +13,24 @@ const LARGEST_BODY: usize = 72;
 const GUARD_COST: usize = 5;
 const MOST_COPIES: usize = 4;
 
+const VECTORS_PER_PASS: usize = 2;
+
+struct Plan<'l> {
+    found: &'l Loop,
+    counted: Counted,
+    /// The old passes in one new pass.
+    copies: usize,
+    vectors: Option<vectorise::Plan>,
+}
+
 /// True if a loop was unrolled.
 pub fn unroll(graph: &mut Graph, loops: &Loops) -> bool {
     let plans: Vec<_> = (0..loops.all.len()).filter_map(|index| plan(graph, loops, index)).collect();
-    plans.iter().for_each(|&(found, counted, copies)| add_main_loop(graph, found, counted, copies));
+    plans.iter().for_each(|plan| add_main_loop(graph, plan));
     !plans.is_empty()
 }
 
-fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<(&'l Loop, Counted, usize)> {
+fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<Plan<'l>> {
     let (found, counted) = (&loops.all[index], Counted::of(graph, loops, index)?);
     let &[header, body] = &found.blocks[..] else { return None };
     let only_tests =
@@ -30,9 +41,16 @@ fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<(&'l Loop, 
         Op::Store(place) if place.basic_type() == rjvm_classfile::BasicType::Reference => None,
         op => (op.is_pure() || matches!(op, Op::Load(_) | Op::Store(_) | Op::Jump)).then_some(1),
     };
+    let passes = graph[header].frequency / graph[found.entry].frequency.max(0.1);
+    (only_tests && passes >= FEWEST_PASSES).then_some(())?;
+    if let Some(vectors) =
+        vectorise::Plan::of(graph, found, counted).filter(|plan| passes >= 2.0 * plan.lanes() as f32)
+    {
+        let copies = vectors.lanes() * if vectors.lanes() <= MOST_COPIES { VECTORS_PER_PASS } else { 1 };
+        return Some(Plan { found, counted, copies, vectors: Some(vectors) });
+    }
     let copies = (LARGEST_BODY / graph[body].nodes.iter().map(cost).sum::<Option<usize>>()?).min(MOST_COPIES);
-    let is_long = graph[header].frequency >= FEWEST_PASSES * graph[found.entry].frequency.max(0.1);
-    (only_tests && is_long && copies >= 2).then(|| (found, counted, 1 << copies.ilog2()))
+    (copies >= 2).then(|| Plan { found, counted, copies: 1 << copies.ilog2(), vectors: None })
 }
 
 fn end_block(graph: &mut Graph, block: Block, op: Op, args: &[Value], successors: &[Block]) {
@@ -41,7 +59,20 @@ fn end_block(graph: &mut Graph, block: Block, op: Op, args: &[Value], successors
     successors.iter().for_each(|&successor| graph.connect(block, successor));
 }
 
-fn add_main_loop(graph: &mut Graph, found: &Loop, counted: Counted, copies: usize) {
+/// Copies the body, for these values of the phis, and gives their next ones.
+fn add_pass(editor: &mut Editor, found: &Loop, mut substitution: Substitution) -> Substitution {
+    let nodes = editor.graph[found.latch].nodes.split_last().map(|(_, nodes)| nodes.to_vec());
+    for node in nodes.unwrap_or_default() {
+        let copy = editor.duplicate(node, &mut substitution);
+        editor.place(copy);
+    }
+    let phis: Vec<_> = editor.graph.phis(found.header).collect();
+    phis.into_iter()
+        .map(|phi| (phi, editor.substitute(editor.graph[phi].args[1], &mut substitution)))
+        .collect()
+}
+
+fn add_main_loop(graph: &mut Graph, &Plan { found, counted, copies, ref vectors }: &Plan) {
     // The last copy's counter must pass the test too. Clamping keeps the nearer limit from wrapping.
     let reach = (copies as i64 - 1) * counted.step;
     let (clamp, extreme) = if reach > 0 { (Math::Max, i32::MIN) } else { (Math::Min, i32::MAX) };
@@ -49,6 +80,8 @@ fn add_main_loop(graph: &mut Graph, found: &Loop, counted: Counted, copies: usiz
     let bound = editor.constant(Type::Int, i64::from(extreme) + reach);
     let clamped = editor.add(Op::Math(clamp), Type::Int, &[counted.limit, bound]);
     let limit = editor.binary_with(BinaryOp::Add, clamped, -reach);
+    let limit =
+        vectors.as_ref().map_or(limit, |plan| plan.limit_unless_overlapping(&mut editor, counted, limit));
 
     let (entries, passes) = (graph[found.entry].frequency, graph[found.header].frequency / copies as f32);
     let [header, body, exit] =
@@ -72,20 +105,23 @@ fn add_main_loop(graph: &mut Graph, found: &Loop, counted: Counted, copies: usiz
     (graph[found.header].predecessors[0], graph[header].is_loop_header) = (exit, true);
 
     if let Some(position) = graph[found.header].nodes.iter().position(|&node| graph[node].op == Op::Poll) {
-        let poll = graph[found.header].nodes.remove(position);
+        // Overlapping arrays leave all passes to the old loop.
+        let nodes = &mut graph[found.header].nodes;
+        let poll = if vectors.is_some() { nodes[position] } else { nodes.remove(position) };
         let mut editor = Editor { graph, block: header };
         let poll = editor.duplicate(poll, &mut substitution.clone());
         editor.place(poll);
     }
-    let nodes = graph[found.latch].nodes.split_last().map(|(_, nodes)| nodes.to_vec()).unwrap_or_default();
     let mut editor = Editor { graph, block: body };
-    for _ in 0..copies {
-        for &node in &nodes {
-            let copy = editor.duplicate(node, &mut substitution);
-            editor.place(copy);
+    if let Some(plan) = vectors {
+        for _ in 0..copies / plan.lanes() {
+            let counter = substitution[&counted.counter];
+            plan.add_passes(&mut editor, counted, counter);
+            substitution
+                .insert(counted.counter, editor.binary_with(BinaryOp::Add, counter, plan.lanes() as i64));
         }
-        let next = |&phi: &Value| (phi, editor.substitute(editor.graph[phi].args[1], &mut substitution));
-        substitution = old_phis.iter().map(next).collect();
+    } else {
+        substitution = (0..copies).fold(substitution, |phis, _| add_pass(&mut editor, found, phis));
     }
     for &old in &old_phis {
         let phi = graph[old].args[0];

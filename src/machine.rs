@@ -9,7 +9,6 @@ use rjvm_runtime::{BootError, NativeStack, Thread};
 pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static Thread, BootError> {
     let main = rjvm_image::start(options, jdk, &Interpreter, stack)?;
     rjvm_inspect::install(main.vm());
-    #[cfg(feature = "jit")]
     rjvm_jit::install(main.vm());
     Ok(main)
 }

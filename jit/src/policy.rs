@@ -1,6 +1,7 @@
 //! When a unit is compiled, and when it is compiled again.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use rjvm_interpreter::Frame;
 use rjvm_interpreter::compiler::{self, Outcome};
@@ -16,6 +17,8 @@ use crate::saved::{self, Unmet};
 use crate::world::SymbolId;
 use crate::{Jit, report, runtime};
 
+/// A shorter run would only pay for the compiler's thread and pages.
+const COMPILE_AFTER: Duration = Duration::from_millis(15);
 const HOT_CALLS: u32 = 512;
 /// A loop with so many passes has its method compiled for the next call.
 const HOT_PASSES: u32 = 8 << 10;
@@ -79,6 +82,10 @@ fn try_again_soon(method: &Method) -> bool {
 }
 
 impl Jit {
+    fn is_due(&self) -> bool {
+        self.vm.started.elapsed() >= COMPILE_AFTER
+    }
+
     pub(crate) fn on_call(&'static self, thread: &Thread, method: &'static Method, invocations: u32) {
         if !wants_code(method) {
             return;
@@ -96,7 +103,7 @@ impl Jit {
                 Err(Unmet::Ever) if self.saved.knows_program() => HOT_CALLS_IF_KNOWN,
                 Err(Unmet::Ever) => HOT_CALLS,
             };
-            if invocations >= hot_calls {
+            if invocations >= hot_calls && self.is_due() {
                 self.queue.request(whole(method));
             }
         }
@@ -118,6 +125,9 @@ impl Jit {
             active().or_else(|| self.saved.restore(thread, unit, true).ok().and_then(|()| active()))
         {
             return runtime::enter_loop(thread, frame, code);
+        }
+        if !self.is_due() {
+            return Outcome::Declined;
         }
         let is_hot = passes >= HOT_PASSES && invocations > 1 && wants_code(method);
         if is_hot && self.saved.restore(thread, whole(method), true).is_err() {

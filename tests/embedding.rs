@@ -59,6 +59,18 @@ fn overloads_are_chosen_as_in_java(vm: Vm) -> Result<()> {
     assert_eq!(list.call::<i32>("remove", (0,))?, 5);
     assert!(list.call::<bool>("remove", (vm.object(0)?,))?);
     assert_eq!(list.call::<String>("toString", ())?, "[1]");
+
+    let string = vm.class("java.lang.String")?;
+    assert_eq!(string.call::<String>("format", ("%d %s", 1, "a"))?, "1 a");
+    assert_eq!(string.call::<String>("format", ("%s %s", ["a", "b"]))?, "a b");
+    assert_eq!(string.call::<String>("format", ("none",))?, "none");
+    let longs: Object = vm.class("java.util.stream.LongStream")?.call("of", (1, 2i8, 3i64))?;
+    assert_eq!(longs.call::<i64>("sum", ())?, 6);
+
+    let appendable = vm.class("java.lang.Appendable")?;
+    let implement = |name| appendable.implement().method(name, |(_,): (u16,)| Ok(None::<Object>)).build();
+    assert!(thrown(implement("append")).contains("java.lang.Appendable.append may be append("));
+    assert!(implement("append(C)")?.call::<Option<Object>>("append", (65u16,))?.is_none());
     Ok(())
 }
 

@@ -118,6 +118,12 @@ impl ClassWriter {
         self.methods.count += 1;
     }
 
+    pub fn native_method(&mut self, name: &[u8], descriptor: &[u8]) {
+        let row = [(Access::PUBLIC | Access::NATIVE).bits(), self.utf8(name), self.utf8(descriptor), 0];
+        put(&mut self.methods.bytes, &row);
+        self.methods.count += 1;
+    }
+
     pub fn finish(self) -> Vec<u8> {
         let [pool, fields, methods] =
             [self.next_index, self.fields.count, self.methods.count].map(u16::to_be_bytes);

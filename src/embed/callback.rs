@@ -6,6 +6,7 @@ use rjvm_classfile::{BasicType, descriptor};
 use rjvm_runtime::{self as runtime, JResult, Method, NativeBinding, NativeFunction, Thread, Thrown, Value};
 
 use super::convert::MOST_ARGUMENTS;
+use super::overload::single;
 use super::session::enter;
 use super::{Class, Error, Result, ToJava};
 
@@ -34,7 +35,8 @@ pub struct Signature {
 
 impl Class {
     /// Makes a closure the code of the `native` method with this name and number of parameters.
-    /// The receiver of an instance method is the first. The closure is never dropped.
+    /// The receiver of an instance method is the first. Among overloads, add the start of
+    /// the descriptor to the name, as in `read([B`. The closure is never dropped.
     ///
     /// ```
     /// # let vm = rjvm::Vm::builder().build()?;
@@ -52,19 +54,9 @@ impl Class {
     ) -> Result<()> {
         enter(|thread| {
             let arity = |method: &Method| method.parameter_types().count() + usize::from(!method.is_static());
-            let mut methods = self
-                .class
-                .methods
-                .iter()
-                .filter(|m| m.is_native() && m.name.is(name) && arity(m) == P::COUNT);
-            match (methods.next(), methods.next()) {
-                (Some(method), None) => bind(thread, method, erase(closure), 0),
-                _ => {
-                    let message =
-                        format!("{} has no single native {name} with {} parameters", self.class, P::COUNT);
-                    Err(thread.throw_new("java/lang/NoSuchMethodError", message))
-                }
-            }
+            let natives =
+                self.class.methods.iter().filter(|method| method.is_native() && arity(method) == P::COUNT);
+            bind(thread, single(thread, self.class, name, natives)?, erase(closure), 0)
         })
     }
 }

@@ -238,17 +238,29 @@ macro_rules! number_arrays {
 
 number_arrays!(u8, i8, u16, i16, i32, i64, f32, f64);
 
+pub fn new_array(
+    thread: &Thread,
+    component: &'static Class,
+    mut elements: impl ExactSizeIterator<Item = JResult<Typed>>,
+) -> JResult<Obj> {
+    let array = thread.new_array_of(component, elements.len())?;
+    for index in 0..array.length() {
+        thread.scope(|| {
+            let element = elements.next().expect("the length is exact")?;
+            element.convert(thread, component).map(|value| array.set_value_at(index, value))
+        })?;
+    }
+    Ok(array)
+}
+
 /// Other arrays are converted an element at a time.
 macro_rules! other_arrays {
     ($($rust:ty: $component:expr;)*) => {$(
         impl ToJava for [$rust] {
             fn to_java(&self, thread: &Thread) -> JResult<Typed> {
                 let component: fn(&Thread) -> JResult<&'static Class> = $component;
-                let array = thread.new_array_of(component(thread)?, self.len())?;
-                for (index, element) in self.iter().enumerate() {
-                    thread.scope(|| element.to_java(thread).map(|typed| array.set_value_at(index, typed.1)))?;
-                }
-                Ok(Typed::reference(array))
+                let elements = self.iter().map(|element| element.to_java(thread));
+                new_array(thread, component(thread)?, elements).map(Typed::reference)
             }
         }
     )*};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rjvm_gc::{CellKind, RootCell};
 use rjvm_runtime::{self as runtime, JResult, Obj, Thread};
 
-use super::convert::Typed;
+use super::convert::{Typed, new_array};
 use super::overload::Target;
 use super::session::enter;
 use super::{Arguments, FromJava, Result, ToJava};
@@ -61,8 +61,7 @@ impl Object {
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
             let (receiver, mut arguments) = (self.local(thread)?, arguments.to_values(thread)?);
-            let target = Target::choose(thread, receiver.class(), name, false, arguments.as_mut())?;
-            target.call(thread, Some(receiver), arguments.as_mut())
+            Target::call_named(thread, receiver.class(), name, Some(receiver), arguments.as_mut())
         })
     }
 
@@ -113,9 +112,7 @@ impl Class {
     /// Calls a static method.
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
-            let mut arguments = arguments.to_values(thread)?;
-            let target = Target::choose(thread, self.class, name, true, arguments.as_mut())?;
-            target.call(thread, None, arguments.as_mut())
+            Target::call_named(thread, self.class, name, None, arguments.to_values(thread)?.as_mut())
         })
     }
 
@@ -123,10 +120,24 @@ impl Class {
     pub fn construct(&self, arguments: impl Arguments) -> Result<Object> {
         enter(|thread| {
             let mut arguments = arguments.to_values(thread)?;
-            let constructor = Target::choose(thread, self.class, "<init>", false, arguments.as_mut())?;
             let object = thread.instantiate(self.class)?;
-            constructor.call::<()>(thread, Some(object), arguments.as_mut())?;
+            Target::call_named::<()>(thread, self.class, "<init>", Some(object), arguments.as_mut())?;
             Ok(Object::new(thread, object))
+        })
+    }
+
+    /// Makes an array with this class as its component.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let numbers = vm.class("java.lang.Long")?.array_of(&[2i64, 1])?;
+    /// assert_eq!(numbers.class()?.name()?, "[Ljava.lang.Long;");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
+    pub fn array_of(&self, elements: &[impl ToJava]) -> Result<Object> {
+        enter(|thread| {
+            let elements = elements.iter().map(|element| element.to_java(thread));
+            Ok(Object::new(thread, new_array(thread, self.class, elements)?))
         })
     }
 

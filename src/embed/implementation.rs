@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use rjvm_classfile::Access;
+use rjvm_classfile::ClassWriter;
 use rjvm_runtime::loading::Definition;
 use rjvm_runtime::{self as runtime, JResult, Method, Symbol, Thread};
 
 use super::callback::{self, Body};
+use super::overload::single;
 use super::session::enter;
 use super::{CallbackError, Class, Object, Parameters, Result, ToJava};
 
@@ -40,8 +41,9 @@ impl Class {
 }
 
 impl Implementation {
-    /// Implements the method with this name and number of parameters. An abstract method that is
-    /// left out throws `AbstractMethodError`.
+    /// Implements the method with this name and number of parameters. Among overloads, add the
+    /// start of the descriptor to the name, as in `append(C)`. An abstract method that is left out
+    /// throws `AbstractMethodError`.
     pub fn method<P: Parameters, R: ToJava>(
         mut self,
         name: &str,
@@ -83,41 +85,14 @@ fn find(
     name: &str,
     arity: usize,
 ) -> JResult<&'static Method> {
-    let mut methods =
-        [interface].into_iter().chain(interface.all_interfaces()).flat_map(|owner| owner.methods);
-    let found = methods.find(|method| {
-        method.name.is(name) && !method.is_static() && method.parameter_types().count() == arity
-    });
-    found.ok_or_else(|| {
-        thread.throw_new(
-            "java/lang/NoSuchMethodError",
-            format!("{interface} has no {name} with {arity} parameters"),
-        )
-    })
+    let methods = [interface].into_iter().chain(interface.all_interfaces()).flat_map(|owner| owner.methods);
+    let fitting = methods.filter(|method| !method.is_static() && method.parameter_types().count() == arity);
+    single(thread, interface, name, fitting)
 }
 
 /// A class with no constructor, whose methods are all native.
 fn class_file(name: &[u8], interface: &runtime::Class, methods: &[&'static Method]) -> Vec<u8> {
-    const UTF8: u8 = 1;
-    const CLASS: u8 = 7;
-    const JAVA_17: u16 = 61;
-    let words = |words: &[u16]| words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<u8>>();
-    let count = methods.len() as u16;
-
-    // Constants 1 to 3 are the classes, 4 to 6 their names, and then each method has two.
-    let mut file = words(&[0xCAFE, 0xBABE, 0, JAVA_17, 7 + 2 * count]);
-    file.extend((4..=6).flat_map(|name| [CLASS, 0, name]));
-    let members = methods.iter().flat_map(|method| [method.name.bytes(), method.descriptor.bytes()]);
-    for text in [name, b"java/lang/Object", interface.name.bytes()]
-        .into_iter()
-        .chain(members.map(|text| text as &[u8]))
-    {
-        file.extend([&[UTF8], &*words(&[text.len() as u16]), text].concat());
-    }
-    file.extend(words(&[(Access::PUBLIC | Access::FINAL).bits(), 1, 2, 1, 3, 0, count]));
-    file.extend(
-        (0..count).flat_map(|i| words(&[(Access::PUBLIC | Access::NATIVE).bits(), 7 + 2 * i, 8 + 2 * i, 0])),
-    );
-    file.extend(words(&[0]));
-    file
+    let mut writer = ClassWriter::new(name, Some(&interface.name));
+    methods.iter().for_each(|method| writer.native_method(&method.name, &method.descriptor));
+    writer.finish()
 }

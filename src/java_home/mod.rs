@@ -2,27 +2,31 @@
 
 pub mod tools;
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rjvm_classpath::Jdk;
 
-/// A link to the real JDK, which also marks a folder as safe to replace.
+/// Holds the real JDK's path, and marks a folder as safe to replace. Through a link, a host that searches
+/// the home for `libjvm.so` would find HotSpot's.
 const MARKER: &str = ".rjvm-jdk";
 
 /// Makes `home`, or replaces one that this function made. The JDK is only read.
 pub fn make(home: &Path, jdk: &Jdk) -> Result<()> {
     // A home made from a made home, or over itself, leads to the same real JDK.
-    let real = jdk.home.join(MARKER).read_link().unwrap_or_else(|_| jdk.home.clone());
+    let real = fs::read(jdk.home.join(MARKER))
+        .map_or_else(|_| jdk.home.clone(), |path| OsString::from_vec(path).into());
     let executable = std::env::current_exe()?;
     let program = fs::read(&executable).context("cannot read rjvm's own executable")?;
     let library = library_near(&executable);
     clear(home, &real)?;
 
-    symlink(&real, home.join(MARKER))?;
+    fs::write(home.join(MARKER), real.as_os_str().as_bytes())?;
     link_entries(&real, home, &["bin", "lib"])?;
     link_entries(&real.join("lib"), &home.join("lib"), &["server", "client", "minimal", "zero"])?;
     if let Some(library) = library {
@@ -44,7 +48,7 @@ pub fn make(home: &Path, jdk: &Jdk) -> Result<()> {
 
 /// The made home that holds this file, `depth` folders down.
 pub fn containing(file: &Path, depth: usize) -> Option<PathBuf> {
-    file.ancestors().nth(depth + 1).filter(|home| home.join(MARKER).is_symlink()).map(Path::to_owned)
+    file.ancestors().nth(depth + 1).filter(|home| home.join(MARKER).is_file()).map(Path::to_owned)
 }
 
 /// Leaves an empty folder at `home`.
@@ -55,10 +59,7 @@ fn clear(home: &Path, jdk: &Path) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(fs::create_dir_all(home)?),
         entries => {
             let entries = entries?.collect::<Result<Vec<_>, _>>()?;
-            ensure!(
-                entries.is_empty() || home.join(MARKER).is_symlink(),
-                "it exists, and rjvm did not make it"
-            );
+            ensure!(entries.is_empty() || home.join(MARKER).is_file(), "it exists, and rjvm did not make it");
             // Neither call follows a link.
             Ok(entries.iter().try_for_each(|entry| {
                 if entry.file_type()?.is_dir() {

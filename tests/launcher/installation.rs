@@ -81,6 +81,8 @@ fn a_made_home_runs_its_tools_and_their_children_on_rjvm() {
     for _ in 0..2 {
         assert_eq!(run(Path::new(RJVM), "--make-java-home 'made home'").0, Some(0));
     }
+    let found = output(Command::new("find").args(["-L", ".", "-name", "libjvm.so"]).current_dir(&home));
+    assert!(found.lines().all(|path| path == "./lib/server/libjvm.so"), "{found}");
     let twice = format!("no HotSpot in {}\n", home.display()).repeat(2);
     symlink(home.join("bin/java"), folder.path().join("link")).unwrap();
     assert_eq!(run(&folder.path().join("link"), "-cp out Mapped child").1, twice);

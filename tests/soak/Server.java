@@ -18,8 +18,7 @@ public class Server {
     static void deploy() {
         int version = CURRENT.get() + 1;
         Context context = TOMCAT.addContext("/v" + version, new File("webapp").getAbsolutePath());
-        Tomcat.addServlet(context, "sorter", "Sorter");
-        context.addServletMappingDecoded("/", "sorter");
+        Tomcat.addServlet(context, "sorter", "Sorter").addMapping("/");
         CURRENT.set(version);
         var old = TOMCAT.getHost().findChild("/v" + (version - 4));
         if (old != null) {

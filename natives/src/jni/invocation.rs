@@ -13,6 +13,7 @@ use crate::addresses;
 const JNI_EDETACHED: i32 = -2;
 const JNI_EVERSION: i32 = -3;
 const JNI_ENOMEM: i32 = -4;
+const JNI_EEXIST: i32 = -5;
 
 #[repr(C)]
 pub struct JavaVm {
@@ -38,6 +39,17 @@ pub fn java_vm(vm: &'static Vm) -> *mut c_void {
 /// The `JNIEnv*` for C code that `thread` runs while it is outside the VM.
 pub fn jni_env(thread: &Thread) -> *mut c_void {
     Env::of(thread).address() as *mut c_void
+}
+
+/// `JNI_CreateJavaVM`, for a library that can also serve as a host.
+pub extern "C" fn refuse_second_vm() -> i32 {
+    JNI_EEXIST
+}
+
+/// `JNI_GetDefaultJavaVMInitArgs`, for the same.
+pub extern "C" fn get_default_arguments(version: &i32) -> i32 {
+    let is_known = |created: &JavaVm| supported_versions(created.vm).skip(1).any(|known| known == *version);
+    if JAVA_VM.get().is_some_and(is_known) { JNI_OK } else { JNI_ERR }
 }
 
 /// `JNI_GetCreatedJavaVMs`.

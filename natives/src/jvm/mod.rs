@@ -24,6 +24,8 @@ macro_rules! by_name {
 /// Each symbol with its address.
 pub fn exports() -> Vec<(&'static str, usize)> {
     let functions = by_name! {
+        JNI_CreateJavaVM => invocation::refuse_second_vm,
+        JNI_GetDefaultJavaVMInitArgs => invocation::get_default_arguments,
         JNI_GetCreatedJavaVMs => invocation::get_created_java_vms,
         JVM_ActiveProcessorCount => system::active_processor_count,
         JVM_FindClassFromBootLoader => classes::find_boot_class,

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::BasicType;
 use rjvm_gc::Ref;
-use rjvm_runtime::{Method, NativeBinding, Thread, Value};
+use rjvm_runtime::{Method, NativeBinding, Thread};
 
 use super::env::{Env, value_from_c};
 use super::references::in_native_frame;
@@ -108,12 +108,21 @@ unsafe fn call(
             false => (local(thread, *slots), slots.add(1)),
         };
         let result = invoke(Env::of(thread).address() as u64, receiver, rest).bits(method.return_type);
+        // The usual types are tested one by one, since a jump through a table costs as much as the call.
         match method.return_type {
-            BasicType::Reference if thread.has_exception() => 0,
-            BasicType::Reference => value_from_c(thread, BasicType::Reference, result).to_slot(),
-            primitive => Value::of_primitive_slot(primitive, result).to_slot(),
+            BasicType::Int => u64::from(result as u32),
+            BasicType::Long | BasicType::Void => result,
+            other => unusual_result(thread, other, result),
         }
     })
+}
+
+/// # Safety
+/// C has returned `bits` as that type.
+#[inline(never)]
+unsafe fn unusual_result(thread: &Thread, basic_type: BasicType, bits: u64) -> u64 {
+    // SAFETY: the caller's promise. Beside an exception, the result means nothing.
+    if thread.has_exception() { 0 } else { unsafe { value_from_c(thread, basic_type, bits) }.to_slot() }
 }
 
 /// C may delete the references that it is given, so they must not be the frame's own slots.

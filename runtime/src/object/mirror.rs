@@ -18,6 +18,7 @@ impl Class {
         self.mirror_if_made().expect("a class has its mirror before it is visible")
     }
 
+    #[inline]
     pub(crate) fn mirror_if_made(&self) -> Option<Obj> {
         // SAFETY: the collector keeps the table of mirrors up to date.
         unsafe { Obj::from_slot(classes::mirror_slot(self.index)) }

@@ -28,7 +28,7 @@ const VERY_HOT_PASSES: u32 = 256 << 10;
 /// Code goes on being used after a trap. After this many it is compiled again, the interpreter having learned
 /// the new paths, and after the second number it is no longer used meanwhile.
 const TRAPS_TO_RECOMPILE: u32 = 16;
-const TRAPS_TO_RETIRE: u32 = 400;
+const TRAPS_TO_RETIRE: u32 = 150;
 /// Under stress, the calls that a method is interpreted for, and one in how many chances deoptimises a frame.
 const STRESS_CALLS: u32 = 2;
 const STRESS_ODDS: u32 = 200;

@@ -1,6 +1,7 @@
 //! Calls from the interpreter to compiled code, and back.
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use rjvm_classfile::BasicType;
@@ -112,6 +113,9 @@ pub fn enter_loop(thread: &Thread, frame: Frame, code: &Code) -> Outcome {
     run(thread, frame, code.unit.method.0, code.address(BODY), &[frame.address() as u64; REGISTER_ARGUMENTS])
 }
 
+/// The last collection that was owed found the heap full, so the next request for credit is refused.
+pub static HAS_DEFAULTED: AtomicBool = AtomicBool::new(false);
+
 /// Does what the thread was stopped for, and lets compiled code run on.
 #[cold]
 pub fn attend(thread: &Thread) {
@@ -120,9 +124,11 @@ pub fn attend(thread: &Thread) {
     if thread.execution.owes_collection.take() {
         // Allocating in the ordinary way collects, unless another thread has done so.
         thread.vm().heap.retire(&thread.tlab);
-        let _kept_for_the_next_allocation = thread.scope(|| {
+        let collected = thread.scope(|| {
             thread.known_class(KnownClass::Object).and_then(|class| thread.new_instance(class)).map(drop)
         });
+        // The error must come from an allocation of the program's.
+        HAS_DEFAULTED.store(collected.is_err(), Relaxed);
         thread.take_exception();
     }
 }

@@ -109,6 +109,10 @@ pub extern "sysv64" fn refill(thread: &Thread, call: Call) -> Exit {
         return trap(thread, call);
     };
     if is_on_credit {
+        if bridge::HAS_DEFAULTED.swap(false, SeqCst) {
+            thread.vm().heap.retire(&thread.tlab);
+            return trap(thread, call);
+        }
         thread.execution.owes_collection.set(true);
         thread.execution.trip.store(TRIPPED, SeqCst);
     }

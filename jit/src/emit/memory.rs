@@ -1,7 +1,7 @@
 //! Loads and stores, and the values that memory is known to hold.
 
 use rjvm_classfile::{Access, BasicType};
-use rjvm_runtime::Field;
+use rjvm_runtime::{Class, Field};
 
 use super::Emitter;
 use crate::ir::*;
@@ -115,6 +115,20 @@ impl Emitter<'_, '_> {
         if room.low <= stored.low && stored.high <= room.high {
             self.path.memory.remember(place, location, value);
         }
+    }
+
+    /// Notes that an object is the box of a value.
+    pub fn boxed(&mut self, class: &'static Class, object: Value, value: Value) -> Value {
+        let boxed = self.append(
+            Op::Boxed(Meta(class)),
+            Type::Ref,
+            &[object, value],
+            Value::NONE,
+            Info::exactly(class),
+        );
+        instance_fields(class)
+            .for_each(|field| self.path.memory.remember(Place::Field(Meta(field)), &[boxed], value));
+        boxed
     }
 
     /// What `ireturn` and `putfield` make of an int, for a narrower type.

@@ -5,6 +5,7 @@
 //! on from the node's state.
 
 mod info;
+mod liveness;
 mod loops;
 mod op;
 
@@ -14,6 +15,7 @@ use std::ops::{Index, IndexMut};
 use smallvec::SmallVec;
 
 pub use self::info::Info;
+pub use self::liveness::Liveness;
 pub use self::loops::{Loop, Loops};
 pub use self::op::*;
 

@@ -287,6 +287,9 @@ pub struct Guess {
     pub reason: Reason,
 }
 
+/// Set in the id of a virtual object that `valueOf` would have made, and may have taken from its cache.
+pub const BOXED: u32 = 1 << 31;
+
 /// How the interpreter goes on in a rebuilt frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Resume {
@@ -349,6 +352,8 @@ pub enum Op {
     /// Whether the class at an address is initialised, or this thread is initialising it. That stays so.
     MayUse,
 
+    /// Its first operand, which is what `valueOf` made of the second.
+    Boxed(Meta<Class>),
     Parameter(u16),
     /// A slot of the interpreter frame that the code replaces.
     FrameSlot(u16),
@@ -436,7 +441,10 @@ impl Op {
     pub fn is_removable(self) -> bool {
         use Op::*;
         self.is_pure()
-            || matches!(self, Parameter(_) | FrameSlot(_) | Phi | Load(_) | New(_) | IntrinsicResult)
+            || matches!(
+                self,
+                Boxed(_) | Parameter(_) | FrameSlot(_) | Phi | Load(_) | New(_) | IntrinsicResult
+            )
     }
 
     /// Whether memory may be different afterwards, other than at one known place.

@@ -11,7 +11,9 @@ use crate::ir::*;
 
 /// A switch has a table where at least one key in so many has a case.
 const SPARSEST_TABLE: i64 = 6;
-const FEWEST_IN_TABLE: usize = 4;
+/// The processor predicts a few tests better than one jump through a table.
+const FEWEST_IN_TABLE: usize = 10;
+const FEWEST_TO_HALVE: usize = 4;
 const MOST_LOOP_CONSTANTS: usize = 5;
 
 /// A Cranelift block that has not ended, on its way to a join.
@@ -269,12 +271,12 @@ impl Lowering<'_, '_> {
     }
 
     fn search(&mut self, key: clif::Value, cases: &[(i64, clif::Block)], default: clif::Block) {
-        if cases.len() < FEWEST_IN_TABLE {
+        if cases.len() < FEWEST_TO_HALVE {
             cases.iter().for_each(|&case| self.test_case(key, case));
             return self.goto(default, &[]);
         }
         let (first, last) = (cases[0].0, cases[cases.len() - 1].0);
-        if last - first < SPARSEST_TABLE * cases.len() as i64 {
+        if cases.len() >= FEWEST_IN_TABLE && last - first < SPARSEST_TABLE * cases.len() as i64 {
             let mut targets = vec![default; (last - first + 1) as usize];
             cases.iter().for_each(|&(case, target)| targets[(case - first) as usize] = target);
             let dfg = &mut self.at.func.dfg;

@@ -8,7 +8,6 @@ mod arithmetic;
 mod calls;
 mod finish;
 mod flow;
-mod liveness;
 mod locks;
 mod memory;
 mod states;
@@ -23,7 +22,6 @@ use foldhash::HashMap;
 
 use self::finish::Placeholders;
 use self::flow::{Edge, LoopEntry, LoopTraits};
-use self::liveness::Liveness;
 use self::states::PendingSite;
 use self::values::{Held, Homes};
 use crate::code::{Artifact, Link};
@@ -268,6 +266,7 @@ impl<'a, 't> Lowering<'a, 't> {
         let result = match node.op {
             Op::Phi | Op::Catch => return,
             Op::Parameter(index) => Some(self.received(self.parameters[usize::from(index)], node.ty)),
+            Op::Boxed(_) => Some(self.get(node.args[0])),
             Op::Call(callee) => return self.call(value, callee, is_caught),
             Op::New(class) => return self.new_instance(value, class),
             Op::NewArray(class) => return self.new_array(value, class),

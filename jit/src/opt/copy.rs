@@ -55,9 +55,10 @@ impl Copier<'_, '_, '_> {
         if old[block].is_loop_header {
             self.begin_loop(block, &mut values);
         }
-        old.phis(block)
-            .zip(values.split_off(self.replaced.slots))
-            .for_each(|(phi, value)| self.map[phi.index()] = value);
+        for (phi, value) in old.phis(block).zip(values.split_off(self.replaced.slots)) {
+            self.map[phi.index()] =
+                self.replaced.objects.get(&phi).map_or(value, |&object| self.stand_in(phi, object));
+        }
         self.slots = values;
         self.snapshots.clear();
         for &value in old[block].nodes.iter().filter(|&&value| old[value].op != Op::Phi) {
@@ -78,11 +79,20 @@ impl Copier<'_, '_, '_> {
                 None => kills.add(node.op),
             }
         }
+        varying.extend(
+            old.phis(header)
+                .filter_map(|phi| self.replaced.objects.get(&phi))
+                .flat_map(|object| object.slots()),
+        );
         varying.sort_unstable();
         varying.dedup();
         let mut infos = vec![Info::ANY; varying.len()];
-        infos.extend(old.phis(header).map(|phi| old[phi].info));
-        varying.extend(self.replaced.slots..values.len());
+        for (phi, position) in
+            old.phis(header).zip(self.replaced.slots..).filter(|&(_, position)| values[position].is_some())
+        {
+            infos.push(old[phi].info);
+            varying.push(position);
+        }
         let passes = old[header].frequency / old[found.entry].frequency.max(f32::MIN_POSITIVE);
         let new_header = self.e.begin_loop(self.e.frequency() * passes.min(1e6), &kills);
         varying
@@ -90,6 +100,11 @@ impl Copier<'_, '_, '_> {
             .zip(infos)
             .for_each(|(&position, info)| values[position] = self.e.loop_phi(values[position], info));
         self.open_loops.insert(header, (new_header, varying));
+    }
+
+    /// What is left of a replaced object, which is only compared.
+    fn stand_in(&mut self, value: Value, Replaced { class, .. }: Replaced) -> Value {
+        self.e.floating(Op::Virtual { id: value.0, class: Meta(class) }, Type::Ref, &[], Info::exactly(class))
     }
 
     /// The slot of a replaced object that a node works on.
@@ -128,10 +143,10 @@ impl Copier<'_, '_, '_> {
         }
         let (old, mut has_replaced) = (&self.old[value], false);
         let new = match self.replaced.objects.get(&value) {
-            Some(&Replaced { class, first, contents }) => {
+            Some(object) => {
                 has_replaced = true;
-                let op = Op::Virtual { id: self.round << 24 | value.0, class: Meta(class) };
-                self.e.state(op, &self.slots[first..=first + contents])
+                let id = self.round << 24 | value.0 | if object.is_box { BOXED } else { 0 };
+                self.e.state(Op::Virtual { id, class: Meta(object.class) }, &self.slots[object.slots()])
             }
             None if self.map[value.index()].is_some()
                 || !matches!(old.op, Op::State(_) | Op::Virtual { .. }) =>
@@ -159,13 +174,10 @@ impl Copier<'_, '_, '_> {
             types
                 .enumerate()
                 .for_each(|(index, ty)| self.slots[object.first + index] = self.e.constant(ty, 0));
-            // What is left of it is only compared.
-            return Ok(self.e.floating(
-                Op::Virtual { id: value.0, class: Meta(object.class) },
-                Type::Ref,
-                &[],
-                node.info,
-            ));
+            if object.is_box {
+                self.slots[object.first + 1] = self.value(node.args[1]);
+            }
+            return Ok(self.stand_in(value, object));
         }
         let args = self.values(&node.args);
         if let Some(slot) = self.access(node) {
@@ -174,6 +186,7 @@ impl Copier<'_, '_, '_> {
         let test = self.old.test(value).map(|test| Test::new(test.cond, args[0], args[1]));
         Ok(match (node.op, test) {
             (op, _) if op.is_pure() => self.e.pure(op, node.ty, &args),
+            (Op::Boxed(class), _) => self.e.boxed(class.0, args[0], args[1]),
             (Op::Load(place), _) => self.e.load(place, &args, node.info),
             (Op::Store(place), _) => {
                 self.e.store(place, &args);
@@ -263,7 +276,14 @@ impl Copier<'_, '_, '_> {
         let edge =
             old[target].predecessors.iter().position(|&block| block == from).expect("edges are mutual");
         let mut values = self.slots.clone();
-        values.extend(old.phis(target).map(|phi| self.value(old[phi].args[edge])));
+        for (phi, input) in old.phis(target).map(|phi| (phi, old[phi].args[edge])) {
+            let Some(object) = self.replaced.objects.get(&phi) else {
+                values.push(self.value(input));
+                continue;
+            };
+            values[object.slots()].copy_from_slice(&self.slots[self.replaced.objects[&input].slots()]);
+            values.push(Value::NONE);
+        }
         match self.open_loops.remove(&target) {
             Some((header, varying)) => self
                 .e

@@ -14,7 +14,7 @@ use crate::ir::{Graph, Guess, Loops};
 use crate::world::World;
 
 /// How deeply objects can be nested and still be removed.
-const ESCAPE_ROUNDS: u32 = 4;
+const ESCAPE_ROUNDS: u32 = 5;
 
 pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -> bool) -> Graph {
     let mut rebuild = |graph: &mut Graph, replaced: &Replacements, round: u32| {

@@ -68,6 +68,12 @@ impl Parser<'_, '_, '_, '_> {
         let (class, name, ty) = (text(method.class().name), text(method.name), Type::of(method.return_type));
         let result = match class {
             _ if let Some(math) = math_of(class, name, ty) => Some(self.math(math, ty, args)),
+            "java/lang/Integer" | "java/lang/Long" | "java/lang/Short" | "java/lang/Character"
+                if name == "valueOf" && self.e.graph[args[0]].ty != Type::Ref =>
+            {
+                let object = self.without_leaf(method, args)?;
+                Some(self.e.boxed(method.class(), object, args[0]))
+            }
             "java/lang/Integer" | "java/lang/Long" => self.unsigned(name, args)?,
             "jdk/internal/misc/Unsafe" => self.unsafe_access(method, name, args)?,
             "java/lang/Class"

@@ -37,6 +37,7 @@ impl State {
         for object in &self.plan.objects {
             self.objects.push(match object.class.is_array() {
                 true => thread.new_array(object.class, object.length as i32)?,
+                false if let Some(cached) = object.cached_box(thread, |source| self.read(source)) => cached,
                 false => thread.new_instance(object.class)?,
             });
         }

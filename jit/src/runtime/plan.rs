@@ -8,10 +8,10 @@ use rjvm_classfile::BasicType;
 use rjvm_gc::header;
 use rjvm_interpreter::compiler::{self, FrameView};
 use rjvm_runtime::object::size_of_type;
-use rjvm_runtime::{Class, Method};
+use rjvm_runtime::{Class, Method, Obj, Symbol, Thread};
 
 use crate::code::{Code, FrameRecord, FrameValues, Location, decode};
-use crate::ir::{Meta, Resume};
+use crate::ir::{BOXED, Meta, Resume};
 
 /// Each view costs a translation.
 #[derive(Default)]
@@ -69,6 +69,27 @@ pub struct ObjectPlan {
     pub locks: Option<Source>,
     /// With their offsets.
     pub contents: Vec<(usize, BasicType, Source)>,
+}
+
+impl ObjectPlan {
+    /// The instance that `valueOf` has for a box with these bits, if it has one.
+    pub fn cached_box(&self, thread: &Thread, bits: impl FnOnce(Source) -> u64) -> Option<Obj> {
+        let &(_, basic_type, source) = self.contents.first().filter(|_| self.id & BOXED != 0)?;
+        let value =
+            if basic_type == BasicType::Long { bits(source) as i64 } else { (bits(source) as i32).into() };
+        let simple_name = self.class.name.rsplit(|&byte| byte == b'/').next()?;
+        let holder = self
+            .class
+            .loader
+            .loaded_class(Symbol::existing([&self.class.name, &b"$"[..], simple_name, b"Cache"].concat())?)?;
+        // SAFETY: the mirror has this static field, which holds an array or null.
+        let cache = unsafe {
+            thread.handle(*holder.mirror().raw().field(holder.field_named("cache")?.offset as usize))
+        }?;
+        let index =
+            usize::try_from(value.checked_add(if basic_type == BasicType::Char { 0 } else { 128 })?).ok()?;
+        (index < cache.length()).then(|| cache.element(thread, index))?
+    }
 }
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::ir::*;
+use super::*;
 
 /// A set of values for each block.
 struct Sets {
@@ -131,6 +131,10 @@ impl Liveness {
 
     pub fn at_start(&self, block: Block) -> Vec<Value> {
         members(self.live.of(block)).collect()
+    }
+
+    pub fn is_live_at(&self, block: Block, value: Value) -> bool {
+        self.live.of(block)[value.index() / 64] & bit(value) != 0
     }
 
     /// Whether a node will need the value, and not just a state.

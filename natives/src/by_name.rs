@@ -12,6 +12,10 @@ pub fn get(thread: &Thread, holder: Obj, name: &str) -> JResult<Value> {
     Ok(thread.get_field(holder, find(thread, holder.class(), name)?))
 }
 
+pub fn set(thread: &Thread, holder: Obj, name: &str, value: Value) -> JResult<()> {
+    find(thread, holder.class(), name).map(|field| thread.set_field(holder, field, value))
+}
+
 /// A field that is not null.
 pub fn get_object(thread: &Thread, holder: Obj, name: &str) -> JResult<Obj> {
     thread.non_null(get(thread, holder, name)?.object())

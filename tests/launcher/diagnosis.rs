@@ -61,7 +61,8 @@ fn assert_has(text: &str, phrases: &[&str]) {
 
 #[test]
 fn the_jdks_tools_attach() {
-    for jdk in support::jdks() {
+    // The oldest and the newest tools differ in how they open the conversation.
+    for jdk in [support::jdks().remove(0), newest_jdk()] {
         let mut program = Running::start(&jdk, &["-Xmx100m"]);
         let run = |line| output(&mut program.shell(&jdk, line));
         let deadlock = [

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::graph::{Graph, Node, ROOT, edge};
+use crate::graph::{BATCH, Column, Graph, Node, ROOT, edge, warm};
 
 const NONE: u32 = u32::MAX;
 const WORD: u64 = 8;
@@ -18,13 +18,15 @@ pub const TOP: Place = 0;
 
 pub struct Tree {
     /// By node; `NONE` for one that is unreachable.
-    places: Vec<Place>,
+    places: Column,
     /// By place.
-    nodes: Vec<Node>,
+    nodes: Column,
+    /// By place: the index of its class, or `NONE`. The graph has it too, but in another order.
+    classes: Column,
     /// By place: where its subtree ends.
-    ends: Vec<Place>,
-    /// By place, and one more: the words of all earlier places, modulo 2^32.
-    sums: Vec<u32>,
+    ends: Column,
+    /// By place: the words of it and all earlier places, modulo 2^32.
+    sums: Column,
     /// The places at which `sums` has wrapped.
     wraps: Vec<Place>,
 }
@@ -33,22 +35,31 @@ impl Tree {
     pub fn of(graph: &Graph) -> Tree {
         let (mut places, dominators) = immediate_dominators(graph.node_count(), |node| graph.slots(node));
         let (vertex_places, vertex_ends) = preorder(dominators);
-        let mut ends = vec![0; vertex_ends.len()];
-        vertex_places.iter().zip(vertex_ends).for_each(|(&place, end)| ends[place as usize] = end);
-        let mut nodes = vec![ROOT; ends.len()];
-        for (node, place) in places.iter_mut().enumerate().filter(|(_, vertex)| **vertex != NONE) {
-            *place = vertex_places[*place as usize];
-            nodes[*place as usize] = node as Node;
+        let mut ends = Column::zeros(vertex_ends.len());
+        vertex_places.iter().zip(&*vertex_ends).for_each(|(&place, &end)| ends[place as usize] = end);
+        places
+            .iter_mut()
+            .filter(|vertex| **vertex != NONE)
+            .for_each(|place| *place = vertex_places[*place as usize]);
+        let (mut nodes, mut sums, mut classes) = (vertex_ends, vertex_places, Column::zeros(ends.len()));
+        for (node, place) in (0..).zip(places.iter()).filter(|(_, place)| **place != NONE) {
+            nodes[*place as usize] = node;
+            sums[*place as usize] = (graph.size(node) / WORD) as u32;
+            classes[*place as usize] = graph.class_index(node).map_or(NONE, |class| class as u32);
         }
-        let (mut sums, mut wraps, mut sum) = (vertex_places, Vec::new(), 0u32);
-        for (place, &node) in nodes.iter().enumerate() {
-            sums[place] = sum;
-            let (next, wrapped) = sum.overflowing_add((graph.size(node) / WORD).min(u32::MAX.into()) as u32);
-            wraps.extend(wrapped.then_some(place as Place + 1));
-            sum = next;
+        let (mut wraps, mut sum) = (Vec::new(), 0u32);
+        for (place, words) in (0..).zip(sums.iter_mut()) {
+            wraps.extend(sum.checked_add(*words).is_none().then_some(place));
+            sum = sum.wrapping_add(*words);
+            *words = sum;
         }
-        sums.push(sum);
-        Tree { places, nodes, ends, sums, wraps }
+        Tree { places, nodes, classes, ends, sums, wraps }
+    }
+
+    /// As [`Graph::class_index`].
+    #[inline]
+    pub fn class(&self, place: Place) -> Option<usize> {
+        Some(self.classes[place as usize]).filter(|&class| class != NONE).map(|class| class as usize)
     }
 
     pub fn place(&self, node: Node) -> Option<Place> {
@@ -80,15 +91,15 @@ impl Tree {
     #[inline]
     pub fn bytes(&self, places: Range<Place>) -> u64 {
         let words_before = |place: Place| {
-            (self.wraps.partition_point(|&wrap| wrap <= place) as u64) << u32::BITS
-                | u64::from(self.sums[place as usize])
+            let wraps = self.wraps.partition_point(|&wrap| wrap < place) as u64;
+            place.checked_sub(1).map_or(0, |last| wraps << u32::BITS | u64::from(self.sums[last as usize]))
         };
         (words_before(places.end) - words_before(places.start)) * WORD
     }
 }
 
 /// Each node's vertex, and each vertex's immediate dominator.
-fn immediate_dominators<'a>(nodes: usize, slots: impl Fn(Node) -> &'a [Node]) -> (Vec<u32>, Vec<u32>) {
+fn immediate_dominators<'a>(nodes: usize, slots: impl Fn(Node) -> &'a [Node]) -> (Column, Column) {
     let (vertices, mut parents) = depth_first(nodes, &slots);
     let (starts, predecessors) = other_predecessors(&vertices, &parents, &slots);
     let (semidominators, spare) = semidominators(&parents, starts, predecessors);
@@ -97,8 +108,8 @@ fn immediate_dominators<'a>(nodes: usize, slots: impl Fn(Node) -> &'a [Node]) ->
 }
 
 /// Each node's vertex, and each vertex's parent.
-fn depth_first<'a>(nodes: usize, slots: &impl Fn(Node) -> &'a [Node]) -> (Vec<u32>, Vec<u32>) {
-    let (mut vertices, mut parents) = (vec![NONE; nodes], Vec::with_capacity(nodes));
+fn depth_first<'a>(nodes: usize, slots: &impl Fn(Node) -> &'a [Node]) -> (Column, Column) {
+    let (mut vertices, mut parents) = (Column::filled(nodes, NONE), Column::with_room(nodes));
     vertices[ROOT as usize] = 0;
     parents.push(0);
     let mut stack = vec![(ROOT, 0u32)];
@@ -122,40 +133,52 @@ fn other_predecessors<'a>(
     vertices: &[u32],
     parents: &[u32],
     slots: &impl Fn(Node) -> &'a [Node],
-) -> (Vec<u32>, Vec<u32>) {
-    let for_each_edge = |visit: &mut dyn FnMut(u32, usize)| {
-        for (node, &from) in vertices.iter().enumerate().filter(|(_, from)| **from != NONE) {
-            for to in slots(node as Node).iter().map(|&slot| vertices[edge(slot) as usize] as usize) {
-                // Nothing is higher than the root, so its children need no other edge.
-                if parents[to] != from && parents[to] != 0 {
-                    visit(from, to);
+) -> (Column, Column) {
+    let for_each_batch = |visit: &mut dyn FnMut(&[(u32, u32)])| {
+        let sources = (0..).zip(vertices).filter(|(_, from)| **from != NONE);
+        let mut edges = Vec::new();
+        let mut flush = |edges: &mut Vec<(u32, u32)>| {
+            edges.iter_mut().for_each(|(_, to)| *to = vertices[edge(*to) as usize]);
+            warm(edges.iter().map(|&(_, to)| parents[to as usize]));
+            // Nothing is higher than the root, so its children need no other edge.
+            edges.retain(|&(from, to)| parents[to as usize] != from && parents[to as usize] != 0);
+            visit(edges);
+            edges.clear();
+        };
+        for (node, &from) in sources {
+            for slots in slots(node).chunks(BATCH) {
+                edges.extend(slots.iter().map(|&slot| (from, slot)));
+                if edges.len() >= BATCH {
+                    flush(&mut edges);
                 }
             }
         }
+        flush(&mut edges);
     };
-    let mut starts = vec![0u32; parents.len()];
-    for_each_edge(&mut |_, to| starts[to] += 1);
+    let mut starts = Column::zeros(parents.len());
+    for_each_batch(&mut |edges| edges.iter().for_each(|&(_, to)| starts[to as usize] += 1));
     (1..starts.len()).for_each(|vertex| starts[vertex] += starts[vertex - 1]);
-    let mut predecessors = vec![0; starts[starts.len() - 1] as usize];
-    for_each_edge(&mut |from, to| {
-        starts[to] -= 1;
-        predecessors[starts[to] as usize] = from;
+    let mut predecessors = Column::zeros(starts[starts.len() - 1] as usize);
+    for_each_batch(&mut |edges| {
+        warm(edges.iter().map(|&(_, to)| starts[to as usize]));
+        for &(from, to) in edges {
+            starts[to as usize] -= 1;
+            predecessors[starts[to as usize] as usize] = from;
+        }
     });
     (starts, predecessors)
 }
 
 /// Also returns two arrays as long as `parents`, for reuse.
-fn semidominators(
-    parents: &[u32],
-    starts: Vec<u32>,
-    mut predecessors: Vec<u32>,
-) -> (Vec<u32>, [Vec<u32>; 2]) {
+fn semidominators(parents: &[u32], starts: Column, predecessors: Column) -> (Column, [Column; 2]) {
     // For a finished vertex, `least` is the least semidominator on the way up to its `ancestors` entry.
-    let (mut ancestors, mut least) = (parents.to_vec(), vec![0; parents.len()]);
-    let (mut semis, mut path) = (starts, Vec::new());
+    let (mut ancestors, mut least) = (Column::zeros(parents.len()), Column::zeros(parents.len()));
+    ancestors.copy_from_slice(parents);
+    let (mut semis, mut path, mut end) = (starts, Vec::new(), predecessors.len());
     for vertex in (1..parents.len()).rev() {
         let mut semi = parents[vertex];
-        for from in predecessors.drain(semis[vertex] as usize..) {
+        let start = semis[vertex] as usize;
+        for &from in &predecessors[start..std::mem::replace(&mut end, start)] {
             let mut top = from as usize;
             if top <= vertex {
                 semi = semi.min(from);
@@ -178,7 +201,7 @@ fn semidominators(
 
 /// Replaces each parent by the nearest of its dominators that is not below the semidominator. Skew-binary
 /// jumps keep that from taking quadratic time where a long list's items are also held from elsewhere.
-fn nearest_common_ancestors(parents: &mut [u32], semis: &[u32], [mut jumps, mut depths]: [Vec<u32>; 2]) {
+fn nearest_common_ancestors(parents: &mut [u32], semis: &[u32], [mut jumps, mut depths]: [Column; 2]) {
     (jumps[0], depths[0]) = (0, 0);
     for vertex in 1..parents.len() {
         let (mut above, semi) = (parents[vertex], semis[vertex]);
@@ -194,8 +217,8 @@ fn nearest_common_ancestors(parents: &mut [u32], semis: &[u32], [mut jumps, mut 
 }
 
 /// Each vertex's place, and where its subtree ends.
-fn preorder(dominators: Vec<u32>) -> (Vec<Place>, Vec<Place>) {
-    let mut sizes = vec![1; dominators.len()];
+fn preorder(dominators: Column) -> (Column, Column) {
+    let mut sizes = Column::filled(dominators.len(), 1);
     (1..sizes.len()).rev().for_each(|vertex| sizes[dominators[vertex] as usize] += sizes[vertex]);
     // Once a vertex is placed, its entry says where its next child goes.
     let (mut places, mut next) = (dominators, sizes);

@@ -24,12 +24,11 @@ pub struct Group {
 impl Scene<'_> {
     fn for_each_child(&self, parents: &[Place], mut visit: impl FnMut(Place, Option<usize>)) {
         for &parent in parents {
-            let node = self.tree.node(parent);
-            let own_class =
-                matches!(self.graph.kind(node), Kind::Object(_)).then(|| self.graph.class_index(node));
+            let is_object = self.graph.objects().contains(&self.tree.node(parent));
+            let own_class = is_object.then(|| self.tree.class(parent));
             let (mut place, end) = (parent + 1, self.tree.subtree(parent).end);
             while place < end {
-                let class = self.graph.class_index(self.tree.node(place));
+                let class = self.tree.class(place);
                 if own_class == Some(class) {
                     place += 1;
                 } else {

@@ -86,7 +86,7 @@ impl Scene<'_> {
         let mut tallies: Vec<_> =
             (0..self.graph.classes.len()).map(|class| Tally { class, ..Tally::default() }).collect();
         for place in places {
-            let Some(class) = self.graph.class_index(self.tree.node(place)) else { continue };
+            let Some(class) = self.tree.class(place) else { continue };
             let tally = &mut tallies[class];
             tally.own.add(1, self.tree.bytes(place..place + 1));
             if place >= tally.covered {

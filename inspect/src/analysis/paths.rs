@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use crate::graph::{Graph, Kind, Node, ROOT};
+use crate::graph::{Column, Graph, Kind, Node, ROOT};
 
 const UNREACHED: Node = Node::MAX;
 /// A path keeps this many links at each end.
@@ -24,7 +24,7 @@ pub struct Link {
 
 pub struct Paths {
     /// By node: the one before it.
-    parents: Vec<Node>,
+    parents: Column,
 }
 
 /// How many objects are reached.
@@ -39,20 +39,20 @@ impl Paths {
     /// A path goes through as few classes as it can, since a detour by way of a class and its loader can
     /// reach nearly anything, and explains little.
     pub fn of(graph: &Graph) -> Paths {
-        let mut parents = vec![UNREACHED; graph.node_count()];
+        let mut parents = Column::filled(graph.node_count(), UNREACHED);
         parents[ROOT as usize] = ROOT;
         let (mut queue, mut detours) = (VecDeque::from([ROOT]), VecDeque::new());
-        while let Some(from) = queue.pop_front() {
-            let is_class = |node| matches!(graph.kind(node), Kind::Class(_));
-            for node in graph.successors(from) {
-                if parents[node as usize] == UNREACHED {
-                    parents[node as usize] = from;
-                    if from != ROOT && is_class(node) { &mut detours } else { &mut queue }.push_back(node);
+        while !queue.is_empty() {
+            graph.spread(&mut queue, &mut parents, |from, to, parent| {
+                if *parent != UNREACHED {
+                    return false;
                 }
-            }
-            if queue.is_empty() {
-                std::mem::swap(&mut queue, &mut detours);
-            }
+                *parent = from;
+                let is_detour = from != ROOT && !graph.objects().contains(&to);
+                detours.extend(is_detour.then_some(to));
+                !is_detour
+            });
+            std::mem::swap(&mut queue, &mut detours);
         }
         Paths { parents }
     }

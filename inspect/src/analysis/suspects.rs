@@ -13,7 +13,7 @@ use super::dominators::{Place, TOP};
 use super::groups::Group;
 use super::paths::{Convergence, sample};
 use super::{Scene, Tally};
-use crate::graph::{Kind, Node};
+use crate::graph::{Kind, Node, ROOT};
 use crate::report::{Finding, Topic};
 use crate::wording::{capitalised, count, counted, list, percent, short_name, size};
 
@@ -30,6 +30,8 @@ struct Pile {
     bytes: u64,
     /// The crowd among its children that is most of it.
     crowd: Option<Group>,
+    /// Where its path ends.
+    end: Node,
 }
 
 impl Scene<'_> {
@@ -59,7 +61,7 @@ impl Scene<'_> {
         trail: &mut Vec<Option<usize>>,
         piles: &mut Vec<Pile>,
     ) -> Result<u64, usize> {
-        let (class, depth, known) = (self.graph.class_index(self.tree.node(place)), trail.len(), piles.len());
+        let (class, depth, known) = (self.tree.class(place), trail.len(), piles.len());
         let mut repeats = (0..depth).filter(|&above| trail[above] == class || depth == DEEPEST_SEARCH);
         if repeats.clone().count() >= CHAIN_LINKS {
             return Err(repeats.next().unwrap_or_default());
@@ -82,11 +84,16 @@ impl Scene<'_> {
         if bytes < self.threshold() * if explained > 0 { 2 } else { 1 } {
             return Ok(explained);
         }
-        piles.push(Pile {
-            place,
-            bytes,
-            crowd: crowds.into_iter().next().filter(|crowd| crowd.retained > bytes / 2),
-        });
+        let crowd = crowds.into_iter().next().filter(|crowd| crowd.retained > bytes / 2);
+        // The crowd may be in a collection that does not dominate it, since something else shares it.
+        let holder =
+            crowd.as_ref().and_then(|crowd| self.paths.converge(self.graph, self.weighted(crowd)).holder);
+        let is_inside =
+            |holder: &Node| self.tree.place(*holder).is_some_and(|it| self.tree.subtree(place).contains(&it));
+        let end = holder.filter(is_inside).unwrap_or(self.tree.node(place));
+        // What that collection has to itself is then the same pile.
+        let same = piles.iter().position(|pile| pile.end == end).map_or(0, |same| piles.remove(same).bytes);
+        piles.push(Pile { place, bytes: bytes + same, crowd, end });
         Ok(bytes + explained)
     }
 
@@ -102,15 +109,7 @@ impl Scene<'_> {
         let subtree = self.tree.subtree(pile.place);
         let inner = all.iter().filter(|other| other.place != pile.place && subtree.contains(&other.place));
         let inner: Vec<Range<Place>> = inner.map(|other| self.tree.subtree(other.place)).collect();
-        // The crowd may be in a collection that does not dominate it, since something else shares it.
-        let holder = pile
-            .crowd
-            .as_ref()
-            .and_then(|crowd| self.paths.converge(self.graph, self.weighted(crowd)).holder);
-        let is_inside =
-            |holder: &Node| self.tree.place(*holder).is_some_and(|place| subtree.contains(&place));
-        let end = holder.filter(is_inside).unwrap_or(self.tree.node(pile.place));
-
+        let end = pile.end;
         let subject = capitalised(&self.subject(self.collection_around(end)));
         let besides = if inner.is_empty() { "" } else { ", besides what is reported inside it" };
         let mut finding = Finding::new(
@@ -122,12 +121,18 @@ impl Scene<'_> {
         let own = subtree.skip(1).filter(|place| !inner.iter().any(|it| it.contains(place)));
         finding.details = self.contents(own, pile.bytes, self.class_name(self.collection_around(end)));
         finding.details.extend(self.weak_link(end).map(str::to_owned));
-        if let Some(crowd) =
-            pile.crowd.as_ref().filter(|crowd| self.tree.retained_by(end) < crowd.retained / 2)
+        if let Some(crowd) = pile
+            .crowd
+            .as_ref()
+            .filter(|crowd| self.tree.node(pile.place) != end && !self.dominates(end, crowd))
         {
             self.add_other_holder(&mut finding, crowd, end);
         }
         finding
+    }
+
+    fn dominates(&self, node: Node, crowd: &Group) -> bool {
+        self.tree.place(node).is_some_and(|place| self.tree.subtree(place).contains(&crowd.members[0]))
     }
 
     fn shared_crowd(&self, crowd: &Group) -> Finding {
@@ -185,8 +190,8 @@ impl Scene<'_> {
         let mut sampled: HashSet<Node> = sample(self.weighted(crowd)).into_iter().collect();
         let (enough, first, mut referrers) = (sampled.len() / 2, self.collection_around(first), Vec::new());
         let members: HashSet<_> = sampled.iter().filter_map(|&node| self.graph.class_index(node)).collect();
-        for place in self.tree.subtree(TOP).skip(1) {
-            let from = self.tree.node(place);
+        for from in ROOT + 1..self.graph.node_count() as Node {
+            let Some(place) = self.tree.place(from) else { continue };
             for target in self.graph.successors(from) {
                 if sampled.contains(&target)
                     && self.paths.parent(target) != from

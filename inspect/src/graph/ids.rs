@@ -1,6 +1,6 @@
 //! Finds the node that has an id.
 
-use super::{Node, ROOT};
+use super::{Node, ROOT, warm};
 use crate::hprof::Id;
 
 /// Packed, since there is one for each object.
@@ -33,14 +33,31 @@ impl Ids {
         Ids { entries, lowest, shift, directory }
     }
 
+    #[inline]
+    fn near(&self, id: Id) -> &[Entry] {
+        let bucket = (id.wrapping_sub(self.lowest) >> self.shift) as usize;
+        match self.directory.get(bucket..bucket + 2) {
+            Some(&[start, end]) if id != 0 => &self.entries[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+
     /// [`ROOT`] for null, and for an object that is not in the dump.
     #[inline]
     pub fn node(&self, id: Id) -> Node {
-        let bucket = (id.wrapping_sub(self.lowest) >> self.shift) as usize;
-        let Some(&[start, end]) = self.directory.get(bucket..bucket + 2).filter(|_| id != 0) else {
-            return ROOT;
-        };
-        let near = &self.entries[start as usize..end as usize];
+        let near = self.near(id);
         near.binary_search_by_key(&id, |entry| entry.id).map_or(ROOT, |found| near[found].node)
+    }
+
+    /// Fills each of these slots with the node of its id, which is faster than doing so one by one.
+    pub fn resolve(&self, pending: &mut Vec<(usize, Id)>, slots: &mut [Node]) {
+        warm(pending.iter().map(|(_, id)| self.near(*id).len() as u32));
+        warm(
+            pending
+                .iter()
+                .map(|(_, id)| self.near(*id))
+                .filter_map(|near| Some(near.first()?.node | near.last()?.node)),
+        );
+        pending.drain(..).for_each(|(slot, id)| slots[slot] = self.node(id));
     }
 }

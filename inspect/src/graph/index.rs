@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rjvm_classfile::{BasicType, mutf8};
 
 use super::ids::Entry;
-use super::{ClassKind, Node, OUTRANKED};
+use super::{ClassKind, NO_EDGE, Node};
 use crate::hprof::{ClassDump, Error, Id, Item, Reader, Result, Root, StackFrame};
 use crate::wording::{printable, source_name};
 
@@ -33,6 +33,8 @@ pub struct Neighbour {
 #[derive(Default)]
 pub struct Index {
     pub id_size: usize,
+    /// Of the uncompressed dump, up to the end of the heap.
+    pub length: u64,
     pub classes: Vec<Mention>,
     pub class_indices: HashMap<Id, u32>,
     /// By node.
@@ -63,11 +65,11 @@ impl Index {
                     .input
                     .damaged("an object differs in kind or size from others of its class"));
             }
-            if index.class_of.len() + index.classes.len() + index.roots.len() >= OUTRANKED as usize {
+            if index.class_of.len() + index.classes.len() + index.roots.len() >= NO_EDGE as usize {
                 return Err(Error::TooLarge);
             }
         }
-        Ok(index)
+        Ok(Index { length: reader.input.offset(), ..index })
     }
 
     #[inline]

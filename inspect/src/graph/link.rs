@@ -8,7 +8,7 @@ use rjvm_classfile::BasicType;
 
 use super::ids::{Entry, Ids};
 use super::index::Index;
-use super::{Class, ClassKind, Graph, Node, ROOT, Stack, classes};
+use super::{BATCH, Class, ClassKind, Column, Graph, NO_EDGE, Node, ROOT, Stack, classes};
 use crate::hprof::{Error, Id, Item, Reader, Result, Root, number};
 
 /// The loaders whose classes are never unloaded, besides the bootstrap loader.
@@ -22,10 +22,11 @@ const SYSTEM_LOADERS: [&str; 4] = [
 pub fn link(mut index: Index, reader: Reader) -> Result<Graph> {
     let (classes, sizes) = classes::describe(&index)?;
     let class_class = classes.iter().position(|class| &*class.name == "java.lang.Class");
+    let most_nodes = index.class_of.len() + classes.len() + index.roots.len();
     let mut graph = Graph {
         class_class: class_class.ok_or_else(|| Error::Inconsistent("it lacks java.lang.Class".into()))?
             as u32,
-        starts: Vec::with_capacity(index.class_of.len() + classes.len() + index.roots.len() + 1),
+        starts: Column::with_room(most_nodes + 1),
         class_of: std::mem::take(&mut index.class_of),
         segments: std::mem::take(&mut index.segments),
         classes,
@@ -33,7 +34,9 @@ pub fn link(mut index: Index, reader: Reader) -> Result<Graph> {
         stacks: Vec::new(),
         roots: Vec::new(),
         buffers: Vec::new(),
-        slots: Vec::new(),
+        // A slot stands for an id in the file, or is one of two that a node adds.
+        slots: Column::with_room(index.length as usize / index.id_size + 2 * most_nodes),
+        soft_slots: Vec::new(),
     };
     let mut entries = std::mem::take(&mut index.entries);
     let class_entry = |(&id, &class): (&Id, &u32)| Entry { id, node: graph.node_of_class(class as usize) };
@@ -116,7 +119,8 @@ impl Linker<'_> {
             locals.push(slots);
         }
         graph.begin_node()?;
-        (graph.slots, graph.roots) = roots.into_iter().unzip();
+        graph.slots.extend(roots.iter().map(|(node, _)| *node));
+        graph.roots = roots.into_iter().map(|(_, root)| root).collect();
         Ok(locals)
     }
 
@@ -124,6 +128,14 @@ impl Linker<'_> {
         let Linker { graph, ids, index } = self;
         let changed = || Error::Inconsistent("it changed while it was being read".into());
         let buffers: Vec<_> = graph.classes.iter().map(BufferFields::of).collect();
+        let mut pending = Vec::new();
+        let mut refer = |slots: &mut Column, id: Id| {
+            pending.extend((id != 0).then_some((slots.len(), id)));
+            slots.push(ROOT);
+            if pending.len() == BATCH {
+                ids.resolve(&mut pending, slots);
+            }
+        };
         while let Some(item) = reader.item()? {
             let (kind, values, length) = match item {
                 Item::Instance { values, .. } => (ClassKind::Instance, values, 0),
@@ -137,28 +149,32 @@ impl Linker<'_> {
             let class_index = *graph.class_of.get(node).ok_or_else(changed)? as usize;
             graph.begin_node()?;
             let class = &graph.classes[class_index];
-            if kind != class.kind || values.len() != index.classes[class_index].values {
+            let overflows = kind == ClassKind::ObjectArray && length as usize >= graph.slots.room_left();
+            if kind != class.kind || values.len() != index.classes[class_index].values || overflows {
                 return Err(changed());
             }
             match kind {
                 ClassKind::Instance => {
-                    let target = |&offset: &usize| ids.node(number(&values[offset..offset + index.id_size]));
-                    graph.slots.extend(class.offsets.iter().map(target));
+                    graph.soft_slots.extend(class.soft_slot.map(|slot| (graph.slots.len() + slot) as u32));
+                    for &offset in &class.offsets {
+                        refer(&mut graph.slots, number(&values[offset..offset + index.id_size]));
+                    }
                     let owned =
                         buffers[class_index].as_ref().and_then(|it| it.owned_bytes(values, index.id_size));
                     graph.buffers.extend(owned.map(|bytes| (node as Node, bytes)));
                 }
                 ClassKind::ObjectArray => {
                     for _ in 0..length {
-                        graph.slots.push(ids.node(reader.element()?));
+                        refer(&mut graph.slots, reader.element()?);
                     }
                 }
-                ClassKind::PrimitiveArray(_) => graph.slots.push(length),
+                ClassKind::PrimitiveArray(_) => graph.slots.push(length | NO_EDGE),
             }
             if !class.is_permanent {
                 graph.slots.push(graph.node_of_class(class_index));
             }
         }
+        ids.resolve(&mut pending, &mut graph.slots);
         if graph.starts.len() == graph.class_of.len() { Ok(()) } else { Err(changed()) }
     }
 

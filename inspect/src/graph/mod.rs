@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod classes;
+mod column;
 mod details;
 mod ids;
 mod index;
@@ -13,9 +14,11 @@ mod link;
 mod ranks;
 mod sizes;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 pub use classes::{Class, ClassKind};
+pub use column::{BATCH, Column, warm};
 pub use details::Details;
 pub use sizes::Sizes;
 
@@ -27,12 +30,12 @@ pub type Node = u32;
 pub const ROOT: Node = 0;
 
 /// Marks a slot whose reference is no edge.
-const OUTRANKED: Node = 1 << 31;
+const NO_EDGE: Node = 1 << 31;
 
 /// Where the edge in a slot leads; [`ROOT`] if it has none.
 #[inline]
 pub fn edge(slot: Node) -> Node {
-    if slot & OUTRANKED == 0 { slot } else { ROOT }
+    if slot & NO_EDGE == 0 { slot } else { ROOT }
 }
 
 pub struct Graph {
@@ -46,10 +49,12 @@ pub struct Graph {
     /// By node, up to the last object: an index of `classes`.
     class_of: Vec<u32>,
     /// By node, and one more: where its slots start.
-    starts: Vec<u32>,
+    starts: Column,
     /// What the references of each node lead to, and last its class if that can be unloaded. A primitive
-    /// array has one slot, which holds its length.
-    slots: Vec<Node>,
+    /// array has one slot, which holds its length and is marked as no edge.
+    slots: Column,
+    /// The slots of the referents of soft and final references.
+    soft_slots: Vec<u32>,
     /// The first node in each segment of the file.
     segments: Vec<Node>,
     /// The index of `java.lang.Class`.
@@ -130,10 +135,7 @@ impl Graph {
 
     #[inline]
     fn slot_range(&self, node: Node) -> Range<usize> {
-        match self.kind(node) {
-            Kind::Object(Class { kind: ClassKind::PrimitiveArray(_), .. }) => 0..0,
-            _ => self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize,
-        }
+        self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize
     }
 
     /// Its references, the null ones included, for [`edge`] to read.
@@ -147,11 +149,37 @@ impl Graph {
         self.slots(node).iter().copied().map(edge).filter(|&target| target != ROOT)
     }
 
+    /// Searches breadth first from the nodes in `queue`. `reach` is given both ends of each edge and the mark
+    /// of its target, and says whether to go on from there.
+    #[inline]
+    pub fn spread<T: Copy + Into<u32>>(
+        &self,
+        queue: &mut VecDeque<Node>,
+        marks: &mut [T],
+        mut reach: impl FnMut(Node, Node, &mut T) -> bool,
+    ) {
+        let (mut batch, starts, slots) = (Vec::new(), &*self.starts, &*self.slots);
+        while !queue.is_empty() {
+            let slots_of =
+                |node: Node| &slots[starts[node as usize] as usize..starts[node as usize + 1] as usize];
+            batch.extend(queue.drain(..queue.len().min(BATCH)).map(|node| (node, slots_of(node))));
+            warm(batch.iter().filter_map(|(_, slots)| slots.first().copied()));
+            warm(batch.iter().flat_map(|(_, slots)| *slots).map(|&slot| marks[edge(slot) as usize].into()));
+            for (from, slots) in batch.drain(..) {
+                for to in slots.iter().copied().map(edge) {
+                    if reach(from, to, &mut marks[to as usize]) {
+                        queue.push_back(to);
+                    }
+                }
+            }
+        }
+    }
+
     /// What an instance's field of this name refers to. Of several, it is the most basic class's.
     pub fn field(&self, node: Node, name: &str) -> Option<Node> {
         let Kind::Object(class) = self.kind(node) else { return None };
         let slot = class.references.iter().rposition(|field| &*field.name == name)?;
-        self.slots(node).get(slot).map(|target| target & !OUTRANKED).filter(|&target| target != ROOT)
+        self.slots(node).get(slot).map(|target| target & !NO_EDGE).filter(|&target| target != ROOT)
     }
 
     /// In bytes, a multiple of 8, without anything that it refers to.
@@ -163,7 +191,7 @@ impl Graph {
             Kind::Object(class) => match class.kind {
                 ClassKind::Instance => class.instance_size,
                 ClassKind::PrimitiveArray(element) => {
-                    self.sizes.array(element, self.slots[self.starts[node as usize] as usize])
+                    self.sizes.array(element, self.slots(node)[0] & !NO_EDGE)
                 }
                 ClassKind::ObjectArray => {
                     let length = self.slots(node).len() - usize::from(!class.is_permanent);

@@ -5,7 +5,9 @@
 //! reference to it from a worse rank is no edge. Otherwise a method that happens to be working on a map's
 //! table would take the table's size away from the map.
 
-use super::{Graph, Kind, Node, OUTRANKED, ROOT};
+use std::collections::VecDeque;
+
+use super::{Graph, NO_EDGE, Node, ROOT, edge};
 use crate::hprof::Root;
 
 type Rank = u8;
@@ -17,13 +19,6 @@ const NEWEST_FRAME: Rank = 254;
 const SOFT: Rank = 255;
 
 impl Graph {
-    fn soft_slot(&self, node: Node) -> Option<usize> {
-        match self.kind(node) {
-            Kind::Object(class) => class.soft_slot,
-            _ => None,
-        }
-    }
-
     /// Each slot of the root and the stacks that leads into the heap, with its rank.
     fn root_slots(&self) -> Vec<(Rank, usize)> {
         let of_root = self.roots.iter().zip(self.slot_range(ROOT)).filter_map(|(root, slot)| match root {
@@ -44,35 +39,33 @@ impl Graph {
     pub(super) fn mark_outranked_references(&mut self) {
         let mut root_slots = self.root_slots();
         root_slots.sort_unstable();
-        let (mut ranks, mut pending) = (vec![SOFT; self.node_count()], Vec::new());
+        let (mut ranks, mut queue) = (vec![SOFT; self.node_count()], VecDeque::new());
         ranks[ROOT as usize] = FIELDS;
-        for (rank, slot) in root_slots {
-            let first = self.slots[slot];
-            if ranks[first as usize] < rank {
-                self.slots[slot] |= OUTRANKED;
-            } else if std::mem::replace(&mut ranks[first as usize], rank) > rank {
-                pending.push(first);
-            }
-            while let Some(node) = pending.pop() {
-                let soft = self.soft_slot(node);
-                for (slot, &target) in self.slots(node).iter().enumerate() {
-                    if soft != Some(slot) && ranks[target as usize] > rank {
-                        ranks[target as usize] = rank;
-                        pending.push(target);
-                    }
+        self.soft_slots.iter().for_each(|&slot| self.slots[slot as usize] |= NO_EDGE);
+        for of_one_rank in root_slots.chunk_by(|one, other| one.0 == other.0) {
+            let rank = of_one_rank[0].0;
+            for &(_, slot) in of_one_rank {
+                let first = self.slots[slot];
+                if ranks[first as usize] < rank {
+                    self.slots[slot] |= NO_EDGE;
+                } else if std::mem::replace(&mut ranks[first as usize], rank) > rank {
+                    queue.push_back(first);
                 }
+            }
+            self.spread(&mut queue, &mut ranks, |_, _, mark| {
+                *mark > rank && std::mem::replace(mark, rank) > rank
+            });
+        }
+        for slot in std::mem::take(&mut self.soft_slots) {
+            let referent = self.slots[slot as usize] & !NO_EDGE;
+            if ranks[referent as usize] == SOFT {
+                self.slots[slot as usize] = referent;
             }
         }
-        for node in ROOT + 1..self.node_of_stack(0) {
-            let (range, soft) = (self.slot_range(node), self.soft_slot(node));
-            if ranks[node as usize] != FIELDS || soft.is_some() {
-                for (slot, target) in self.slots[range].iter_mut().enumerate() {
-                    if ranks[*target as usize] < if soft == Some(slot) { SOFT } else { ranks[node as usize] }
-                    {
-                        *target |= OUTRANKED;
-                    }
-                }
-            }
+        for node in (ROOT + 1..self.node_of_stack(0)).filter(|&node| ranks[node as usize] != FIELDS) {
+            let range = self.slot_range(node);
+            let is_outranked = |slot: &&mut Node| ranks[edge(**slot) as usize] < ranks[node as usize];
+            self.slots[range].iter_mut().filter(is_outranked).for_each(|slot| *slot |= NO_EDGE);
         }
     }
 }

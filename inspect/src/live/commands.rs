@@ -5,7 +5,7 @@ use std::path::Path;
 use rjvm_gc::Cause;
 use rjvm_natives::thread_dump;
 use rjvm_natives::tools::{CommandInfo, system_message};
-use rjvm_runtime::{Obj, Thread};
+use rjvm_runtime::{JResult, Obj, Thread, Value, args};
 
 use super::dump_file::DumpRequest;
 use super::{listings, recording};
@@ -36,6 +36,7 @@ commands! {
     "GC.run" "", "Run a full collection.", |thread, arguments| {
         arguments.end().map(|()| thread.collect_garbage(Cause::DiagnosticCommand)).map(|()| String::new())
     };
+    "Thread.dump_to_file" "[-format=plain|json] [-overwrite] <file>", "Write the stacks of all threads, the virtual ones too.", dump_threads;
     "Thread.print" "[-l]", "Print every thread's stack, and any deadlock. -l adds the locks of java.util.concurrent.", |thread, arguments| {
         let (locks, _extended) = (arguments.flag("-l"), arguments.flag("-e"));
         arguments.end().map(|()| thread_dump(thread, locks))
@@ -178,14 +179,41 @@ fn command_line(thread: &Thread) -> String {
     )
 }
 
+fn dump_threads(thread: &Thread, arguments: &mut Arguments) -> Answer {
+    let method = match arguments.option("-format").as_deref() {
+        _ if thread.vm().jdk.feature < 21 => return Err("Thread.dump_to_file needs JDK 21 or later.".into()),
+        None | Some("plain") => "dumpThreads",
+        Some("json") => "dumpThreadsToJson",
+        Some(other) => return Err(format!("Unknown format '{other}'.")),
+    };
+    let (overwrite, path) = (arguments.flag("-overwrite"), arguments.required("filepath")?);
+    arguments.end()?;
+    answer_of_jdk(thread, || {
+        let dumper = thread.boot_class("jdk/internal/vm/ThreadDumper")?;
+        thread.call_static(
+            dumper,
+            method,
+            "(Ljava/lang/String;Z)[B",
+            args![thread.new_string(&path)?, overwrite],
+        )
+    })
+}
+
 fn system_properties(thread: &Thread) -> Answer {
-    let support = thread.boot_class("jdk/internal/vm/VMSupport");
-    let bytes =
-        support.and_then(|class| thread.call_static(class, "serializePropertiesToByteArray", "()[B", &[]));
-    match bytes.ok().and_then(|bytes| bytes.object()).map(Obj::to_vec::<u8>) {
+    answer_of_jdk(thread, || {
+        thread.call_static(
+            thread.boot_class("jdk/internal/vm/VMSupport")?,
+            "serializePropertiesToByteArray",
+            "()[B",
+            &[],
+        )
+    })
+}
+
+/// `call` returns a `byte[]` of text.
+fn answer_of_jdk(thread: &Thread, call: impl FnOnce() -> JResult<Value>) -> Answer {
+    match call().ok().and_then(Value::object).map(Obj::to_vec::<u8>) {
         Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-        None => {
-            Err(format!("The properties could not be listed: {:?}", thread.take_exception().map(Obj::class)))
-        }
+        None => Err(thread.take_exception().map(|thrown| thrown.class().to_string()).unwrap_or_default()),
     }
 }

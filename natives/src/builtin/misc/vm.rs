@@ -1,6 +1,5 @@
 //! What the JDK asks about the VM and its features.
 
-use rjvm_runtime::exception::names;
 use rjvm_runtime::{JResult, KnownClass, Obj, Thread, Value, args};
 
 use crate::builtin::adapter::{natives, never, nothing, null};
@@ -61,9 +60,6 @@ natives! {
         },
         "highResCounter" => |thread: &Thread| thread.vm().started.elapsed().as_nanos() as i64,
         "highResFrequency" => |_: &Thread| 1_000_000_000i64,
-        "attach" | "attach0" => |thread: &Thread| -> JResult<Obj> {
-            Err(thread.throw_new(names::ILLEGAL_ARGUMENT_EXCEPTION, "rjvm cannot read the counters of a process"))
-        },
         "detach" => nothing,
     }
 }

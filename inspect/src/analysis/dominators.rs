@@ -13,6 +13,9 @@ const WORD: u64 = 8;
 /// A node's number in the tree's preorder, in which everything that it dominates follows it directly.
 pub type Place = u32;
 
+/// From one vertex to another.
+type Edge = (u32, u32);
+
 /// The place of the graph's root.
 pub const TOP: Place = 0;
 
@@ -134,10 +137,10 @@ fn other_predecessors<'a>(
     parents: &[u32],
     slots: &impl Fn(Node) -> &'a [Node],
 ) -> (Column, Column) {
-    let for_each_batch = |visit: &mut dyn FnMut(&[(u32, u32)])| {
+    let for_each_batch = |visit: &mut dyn FnMut(&[Edge])| {
         let sources = (0..).zip(vertices).filter(|(_, from)| **from != NONE);
         let mut edges = Vec::new();
-        let mut flush = |edges: &mut Vec<(u32, u32)>| {
+        let mut flush = |edges: &mut Vec<Edge>| {
             edges.iter_mut().for_each(|(_, to)| *to = vertices[edge(*to) as usize]);
             warm(edges.iter().map(|&(_, to)| parents[to as usize]));
             // Nothing is higher than the root, so its children need no other edge.

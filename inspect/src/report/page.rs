@@ -70,7 +70,9 @@ fn figures(Report { heap, run, .. }: &Report) -> Markup {
     let figure = |label: &str, value: String, note: String| html! { div { dt { (label) } dd { strong { (value) } span { (note) } } } };
     html! {
         dl.figures {
-            (figure("Reachable heap", size(heap.reachable.bytes), counted(heap.reachable.objects, "object")))
+            // The heap's limit does not count the objects of the boot image.
+            @let image = if run.is_some() { ", with the JDK's own" } else { "" };
+            (figure("Reachable heap", size(heap.reachable.bytes), counted(heap.reachable.objects, "object") + image))
             @if let Some(run) = run {
                 @let peak = run.timeline.iter().map(|moment| moment.heap()).max().unwrap_or(0);
                 (figure("Peak heap", size(peak), format!("of at most {}", size(run.max_heap))))

@@ -34,7 +34,7 @@ const STRESS_CALLS: u32 = 2;
 const STRESS_ODDS: u32 = 200;
 
 /// The same thresholds for a program that will probably run again, and for `--train`.
-const HOT_CALLS_IF_KNOWN: u32 = 128;
+const WARM_CALLS: u32 = 128;
 const TRAPS_IF_SAVED: u32 = 4;
 const TRAINED_CALLS: u32 = 40;
 /// A gate that stays shut counts as this share of a trap.
@@ -96,15 +96,17 @@ impl Jit {
             self.queue.request(whole(method));
             self.queue.wait_for(thread, whole(method));
         } else {
-            let hot_calls = match self.saved.restore(thread, whole(method), invocations != 0) {
+            let (warm_calls, hot_calls) = match self.saved.restore(thread, whole(method), invocations != 0) {
                 Ok(()) => return,
                 Err(Unmet::Yet) if try_again_soon(method) => return,
-                Err(Unmet::Yet) => 4 * HOT_CALLS,
-                Err(Unmet::Ever) if self.saved.knows_program() => HOT_CALLS_IF_KNOWN,
-                Err(Unmet::Ever) => HOT_CALLS,
+                Err(Unmet::Yet) => (4 * HOT_CALLS, 4 * HOT_CALLS),
+                Err(Unmet::Ever) if self.saved.knows_program() => (WARM_CALLS, 4 * HOT_CALLS),
+                Err(Unmet::Ever) => (HOT_CALLS, HOT_CALLS),
             };
             if invocations >= hot_calls && self.is_due() {
                 self.queue.request(whole(method));
+            } else if invocations >= warm_calls && self.is_due() {
+                self.queue.suggest(whole(method));
             }
         }
     }
@@ -168,14 +170,14 @@ impl Jit {
         let (to_recompile, to_retire) = match (self.is_stressed, is_loop) {
             (true, _) => (0, 1),
             (false, true) => (0, 3),
-            (false, false) if code.saved.is_some() => (TRAPS_IF_SAVED, TRAPS_TO_RETIRE),
             (false, false) => (TRAPS_TO_RECOMPILE, TRAPS_TO_RETIRE),
         };
         let mut registry = lock(&self.registry);
-        if traps == to_recompile
+        let is_suggested = traps == TRAPS_IF_SAVED && code.saved.is_some() && !is_loop;
+        if (traps == to_recompile || is_suggested)
             && registry.active(code.unit).is_some_and(|active| std::ptr::eq(active, code))
         {
-            self.queue.request_replacement(code);
+            self.queue.request_replacement(code, !is_suggested);
         } else if traps == to_retire {
             registry.retire(code);
             if self.is_stressed && !is_loop {

@@ -45,17 +45,20 @@ struct Snapshot {
 pub struct Profile {
     method: &'static Method,
     live: profile::Profile,
+    earlier_calls: u32,
 }
 
 impl Profile {
     /// `None` if the method has not been prepared.
     pub fn of(method: &'static Method) -> Option<Self> {
-        let profile = Self { method, live: profile::Profile::of(method)? };
+        let mut profile = Self { method, live: profile::Profile::of(method)?, earlier_calls: 0 };
         if crate::policy::claim_inheritance(method)
             && let Some(saved) = crate::jit().saved.profile(method)
         {
             profile.inherit(crate::code::decode(&saved).0);
         }
+        profile.earlier_calls =
+            lock(&crate::jit().history.earlier_calls).get(&Meta(method)).copied().unwrap_or(0);
         Some(profile)
     }
 
@@ -70,6 +73,8 @@ impl Profile {
         );
         counts.iter_mut().for_each(|count| *count = count.div_ceil(1 << excess));
         let classes: Vec<_> = classes.into_iter().map(|key| jit.saved.class_named(key?)).collect();
+        // Calls in other runs do not make the method hot in this one.
+        lock(&jit.history.earlier_calls).insert(Meta(self.method), std::mem::take(&mut counts[0]));
         self.live.add(&counts, &classes);
         profile::Profile::add_exceptions(self.method, exceptions);
         failed.into_iter().for_each(|(bci, reason)| {
@@ -79,7 +84,8 @@ impl Profile {
 
     /// For a later run. The caller is in the VM.
     pub fn snapshot(&self) -> Vec<u8> {
-        let (counts, classes) = self.live.counts();
+        let (mut counts, classes) = self.live.counts();
+        counts[0] = self.invocations();
         let is_complete = |class: &&'static Class| !rjvm_gc::classes::mirror(class.index).is_null();
         let classes = classes.into_iter().map(|class| class.filter(is_complete).map(ClassKey::of)).collect();
         let (exceptions, failed) =
@@ -89,7 +95,7 @@ impl Profile {
     }
 
     pub fn invocations(&self) -> u32 {
-        profile::Profile::invocations_of(self.method)
+        profile::Profile::invocations_of(self.method).saturating_add(self.earlier_calls)
     }
 
     /// How often it was taken, and how often not.
@@ -123,6 +129,7 @@ impl Profile {
 #[derive(Default)]
 pub struct History {
     failed: Mutex<HashMap<Meta<Method>, Vec<(u16, Reason)>>>,
+    earlier_calls: Mutex<HashMap<Meta<Method>, u32>>,
     retargetings: Mutex<HashMap<Guess, u32>>,
 }
 
@@ -163,6 +170,7 @@ impl History {
 
     pub fn unload(&self, dead: &HashSet<Meta<Class>>) {
         lock(&self.failed).retain(|method, _| !dead.contains(&Meta(method.class())));
+        lock(&self.earlier_calls).retain(|method, _| !dead.contains(&Meta(method.class())));
         lock(&self.retargetings).retain(|guess, _| !dead.contains(&Meta(guess.method.class())));
     }
 }

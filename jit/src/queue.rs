@@ -18,6 +18,8 @@ use crate::policy::set_settled;
 const STACK_SIZE: usize = 16 << 20;
 /// After this long without work, the thread gives its memory back.
 const IDLE: Duration = Duration::from_millis(300);
+/// The thread and Cranelift's pages take several megabytes, which a run with saved code can mostly do without.
+const WORTH_WAKING: usize = 48;
 /// A unit that has been compiled this often stays interpreted.
 const MOST_ATTEMPTS: u32 = 24;
 
@@ -53,12 +55,25 @@ impl Default for Queue {
 
 impl Queue {
     pub fn request(&self, unit: Unit) {
-        set_settled(unit, true);
+        self.add(unit, true);
+    }
+
+    /// For a unit that is not worth waking the compiler for, unless many are. Its calls go on being reported.
+    pub fn suggest(&self, unit: Unit) {
+        self.add(unit, false);
+    }
+
+    fn add(&self, unit: Unit, is_urgent: bool) {
         let state = &mut *lock(&self.state);
         let progress = state.units.entry(unit).or_default();
         if !progress.is_given_up && !std::mem::replace(&mut progress.is_pending, true) {
             state.waiting.push(unit);
-            self.changed.notify_all();
+            if self.start.is_completed() {
+                self.changed.notify_all();
+            }
+        }
+        if is_urgent || state.waiting.len() >= WORTH_WAKING {
+            set_settled(unit, true);
             self.start.call_once(|| {
                 let builder = std::thread::Builder::new().name("rjvm compiler".into()).stack_size(STACK_SIZE);
                 state.is_closed = builder.spawn(|| crate::jit().queue.serve()).is_err();
@@ -67,7 +82,7 @@ impl Queue {
     }
 
     /// For code that may be an earlier run's.
-    pub fn request_replacement(&self, code: &Code) {
+    pub fn request_replacement(&self, code: &Code, is_urgent: bool) {
         /// A program changes between runs, so old failures do not make the compiler cautious for ever.
         const MOST_INHERITED: u32 = 3;
         let inherited = MOST_INHERITED.min(code.attempt + 1);
@@ -76,7 +91,7 @@ impl Queue {
             .entry(code.unit)
             .and_modify(|progress| progress.attempts = progress.attempts.max(inherited))
             .or_insert(Progress { attempts: inherited, ..Progress::default() });
-        self.request(code.unit);
+        self.add(code.unit, is_urgent);
     }
 
     pub fn request_unless_compiled(&self, unit: Unit) {
@@ -124,6 +139,8 @@ impl Queue {
     }
 
     pub fn wait_until_idle(&self, thread: &Thread) {
+        let suggested = lock(&self.state).waiting.first().copied();
+        suggested.inspect(|&unit| self.request(unit));
         let is_busy = |state: &mut State| {
             !state.is_closed
                 && (!state.waiting.is_empty() || state.units.values().any(|progress| progress.is_pending))

@@ -9,6 +9,8 @@ pub fn clean(graph: &mut Graph) {
     for &block in &order {
         let is_idle = |value: Value| match graph[value].op {
             Op::NewArray(_) => graph.is_small_array(graph[value].args[0]),
+            // What looked like a loop may never go round.
+            Op::Poll => !graph[block].is_loop_header,
             op => op.is_removable(),
         };
         work.extend(graph[block].nodes.iter().filter(|&&value| !is_idle(value)));

@@ -82,6 +82,12 @@ impl Parser<'_, '_, '_, '_> {
         })
     }
 
+    /// Has the next guard resume at this very bytecode. From an earlier state, the interpreter might call this
+    /// method's own compiled code, and so never resolve it.
+    pub(super) fn forget_resume_state(&mut self) {
+        self.e.note_effect();
+    }
+
     pub(super) fn guess(&self, reason: Reason) -> Guess {
         Guess { method: Meta(self.method), bci: self.bci as u16, reason }
     }
@@ -109,7 +115,10 @@ impl Parser<'_, '_, '_, '_> {
         let keeps_failing =
             || self.source.profile.has_thrown(self.bci) && !self.may_guess(Reason::Unresolved);
         let reason = if found.is_none() && keeps_failing() { Reason::Interpret } else { Reason::Unresolved };
-        found.ok_or_else(|| self.trap(reason))
+        found.ok_or_else(|| {
+            self.forget_resume_state();
+            self.trap(reason)
+        })
     }
 
     pub(super) fn is_hot(&self) -> bool {

@@ -70,7 +70,10 @@ impl Parser<'_, '_, '_, '_> {
         let class = self.e.world.resolve_class(self.method.class(), index);
         let is_null = self.e.is_non_null(object).negated();
         match class {
-            None => self.guard(is_null, Reason::Unresolved)?,
+            None => {
+                self.forget_resume_state();
+                self.guard(is_null, Reason::Unresolved)?;
+            }
             Some(class) if class.is_array() => drop(self.require_loaded(class)),
             Some(_) => {}
         }

@@ -84,7 +84,18 @@ impl Store {
     }
 
     pub fn find(&'static self, key: u64) -> Option<Found> {
-        let position = self.rows().binary_search_by_key(&key, |row| Row::read(row).key).ok()?;
+        // Keys are hashes, so a key's share of their range tells nearly where it is.
+        let (rows, key_at) = (self.rows(), |position: usize| Row::read(&self.rows()[position]).key);
+        let share = |part: i128| ((part * rows.len() as i128) >> 64) as isize;
+        let (last, guess) = (rows.len().checked_sub(1)?, share(key.into()) as usize);
+        let mut position =
+            guess.saturating_add_signed(share(i128::from(key) - i128::from(key_at(guess)))).min(last);
+        while position > 0 && key_at(position) > key {
+            position -= 1;
+        }
+        let position = (position..=last)
+            .find(|&position| key_at(position) >= key)
+            .filter(|&position| key_at(position) == key)?;
         (self.marks[position].load(Relaxed) != STALE).then_some(Found { store: self, position })
     }
 

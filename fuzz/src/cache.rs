@@ -19,8 +19,8 @@ impl Cache {
     fn new() -> Cache {
         let place = tempfile::tempdir().unwrap();
         let folder = Folder::at(place.path().join("cache"), u64::MAX).unwrap();
-        folder.write(Kind::Classes, KEY, &[PAYLOAD]).unwrap();
-        Cache { entry: folder.path().join(format!("{KEY}.classes")), folder, _place: place }
+        folder.write(Kind::Code, KEY, &[PAYLOAD]).unwrap();
+        Cache { entry: folder.path().join(format!("{KEY}.code")), folder, _place: place }
     }
 }
 
@@ -32,6 +32,6 @@ pub fn run(bytes: &[u8]) -> bool {
     thread_local!(static CACHE: Cache = Cache::new());
     CACHE.with(|cache| {
         crate::overwrite(&fs::File::options().write(true).open(&cache.entry).unwrap(), bytes);
-        cache.folder.read(Kind::Classes, KEY).inspect(|payload| assert_eq!(payload, PAYLOAD)).is_ok()
+        cache.folder.read(Kind::Code, KEY).inspect(|payload| assert_eq!(payload, PAYLOAD)).is_ok()
     })
 }

@@ -177,7 +177,7 @@ options! {
         "--show-version", "Print the version, and go on.", Launcher |l, _| l.line.show_version = Some(Stream::Output);
         "-fullversion", "Print the JDK's version in one line on standard error.",
             Launcher |l, _| l.finish_with(Command::FullVersion(Stream::Error));
-        "--full-version", "Print the JDK's version in one line.",
+        "--full-version -Xinternalversion", "Print the JDK's version in one line.",
             Launcher |l, _| l.finish_with(Command::FullVersion(Stream::Output));
         "-h -help -?", "Print the help on standard error.", Launcher |l, _| l.finish_with(Command::Print(Stream::Error, help::usage()));
         "--help", "Print the help.", Launcher |l, _| l.finish_with(Command::Print(Stream::Output, help::usage()));
@@ -227,6 +227,8 @@ options! {
         "-Xss" Attached "<size>", "Size of a thread's stack.", Vm |vm, v| vm.stack_size(v);
         "-mx -ms -ss" Attached "<size>", "The same as `-Xmx`, `-Xms` and `-Xss`.",
             Launcher |l, _| l.pass_to_vm(&[b"-X", &l.current[1..]].concat());
+        "-Xminf" Attached "<fraction>", "`-XX:MinHeapFreeRatio` as a fraction.", Vm |vm, v| vm.free_fraction("Min", v);
+        "-Xmaxf" Attached "<fraction>", "`-XX:MaxHeapFreeRatio` as a fraction.", Vm |vm, v| vm.free_fraction("Max", v);
         "-Xint", "Only interpret.", Vm |vm, _| vm.options.interpret_only = true;
         "-Xmixed", "Interpret, and compile hot code (the default).", Vm |vm, _| vm.options.interpret_only = false;
         "-Xbootclasspath/a:" Attached "<path>", "More folders and jars for the bootstrap loader.",

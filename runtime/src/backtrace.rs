@@ -51,7 +51,8 @@ const BELOW_HIDDEN: i64 = 1 << 31;
 impl Thread {
     /// Records the current stack in `throwable`, less the frames that are making it.
     pub fn fill_in_stack_trace(&self, throwable: Obj) -> JResult<()> {
-        let limit = match self.vm().options.flags.max_java_stack_trace_depth as usize {
+        let flags = &self.vm().options.flags;
+        let limit = match flags.max_java_stack_trace_depth as usize {
             0 => usize::MAX,
             limit => limit,
         };
@@ -60,11 +61,14 @@ impl Thread {
         let mut unloadable = Vec::<&'static Class>::new();
         let (mut filling, mut constructing, mut below_hidden) = (true, true, 0);
         self.walk_frames(|Frame { method, bci }| {
+            if !flags.stack_trace_in_throwable {
+                return ControlFlow::Break(());
+            }
             let of_throwable = |name| method.name.is(name) && class.is_subtype_of(method.class());
             filling = filling && of_throwable("fillInStackTrace");
             constructing = constructing && (filling || of_throwable("<init>"));
             if constructing {
-            } else if method.is_hidden() {
+            } else if method.is_hidden() && !flags.show_hidden_frames {
                 below_hidden = if entries.is_empty() { BELOW_HIDDEN } else { 0 };
             } else {
                 entries.push(

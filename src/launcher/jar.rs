@@ -1,32 +1,27 @@
 //! The check that `java` makes of a jar before it creates a VM.
 
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use rjvm_classpath::SearchPath;
 use rjvm_options::OptionError;
 
-const END_SIGNATURE: &[u8] = b"PK\x05\x06";
-const END_RECORD_SIZE: u64 = 22;
-const LONGEST_COMMENT: u64 = u16::MAX as u64;
-
-/// Looks only for the archive's last record. The JDK reads the rest, and reports what is wrong there.
+/// Refuses what is no archive, or has no well-formed manifest. The JDK reads the rest.
 pub fn check(jar: &Path) -> Result<(), OptionError> {
     let refuse = |problem| OptionError::Launcher(format!("{problem} jarfile {}", jar.display()));
-    let file = File::open(jar).map_err(|_| refuse("Unable to access"))?;
-    if has_end_record(&file).unwrap_or(false) { Ok(()) } else { Err(refuse("Invalid or corrupt")) }
+    File::open(jar).map_err(|_| refuse("Unable to access"))?;
+    let archive = SearchPath::new(vec![jar.to_owned()]);
+    match archive.find(b"META-INF/MANIFEST.MF") {
+        Some(manifest) if jar.is_file() && has_headers_only(&manifest.bytes) => Ok(()),
+        _ => Err(refuse("Invalid or corrupt")),
+    }
 }
 
-fn has_end_record(file: &File) -> io::Result<bool> {
-    let size = file.metadata()?.len();
-    // Few archives have a comment, so the short read nearly always settles it.
-    for length in [END_RECORD_SIZE, END_RECORD_SIZE + LONGEST_COMMENT].map(|length| length.min(size)) {
-        let mut tail = vec![0; length as usize];
-        file.read_exact_at(&mut tail, size - length)?;
-        if tail.windows(END_RECORD_SIZE as usize).any(|record| record.starts_with(END_SIGNATURE)) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+/// Whether each line of the main section is `Name: value` or continues one. A line without an end is ignored.
+fn has_headers_only(manifest: &[u8]) -> bool {
+    let lines = manifest.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    lines.take_while(|line| !matches!(line[0], b'\r' | b'\n')).all(|line| {
+        line[0] == b' '
+            || line.iter().position(|&byte| byte == b':').is_some_and(|colon| line[colon + 1] == b' ')
+    })
 }

@@ -43,7 +43,8 @@ impl Launch<'_> {
                 |name, size: Option<u64>| size.filter(|_| options.flags.is_given(name)).unwrap_or(0) as i64;
             let initial = given("InitialHeapSize", options.flags.initial_heap_size);
             let largest = given("MaxHeapSize", options.flags.max_heap_size);
-            let (option, stack) = (self.string(option)?, options.thread_stack_size as i64);
+            let (option, stack) =
+                (self.string(option)?, given("ThreadStackSize", Some(options.thread_stack_size as u64)));
             self.call(
                 "showSettings",
                 "(ZLjava/lang/String;JJJ)V",

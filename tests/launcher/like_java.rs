@@ -25,6 +25,8 @@ CLASSPATH=absent --class-path=out Show
 -jar -Dk=late lib/app.jar
 -jar 'каталог с пробелом/程序.jar'
 -jar prefixed.jar
+-jar windows.jar
+-jar escaped.jar
 -p mods -m greeter/greet.Main a b
 --module-path=mods --add-modules greeter --add-opens java.base/java.lang=ALL-UNNAMED -cp out Show
 -p mods -d greeter
@@ -36,6 +38,8 @@ Show.java a
 -cp out @marked Show
 'JDK_JAVA_OPTIONS=-Dk="a b" @options' JAVA_TOOL_OPTIONS=-ea _JAVA_OPTIONS=-Xss2m Show
 --full-version
+-XX:-StackTraceInThrowable -cp out Throws
+-Xminf0.25 -Xmaxf0.75 -Dsun.boot.library.path=absent -cp out Show
 -noverify --illegal-access=permit -Djdk.module.path=x -cp out Show
 "#;
 
@@ -48,6 +52,12 @@ const REFUSALS: &str = r#"
 -jar absent.jar
 -jar cut.jar
 -jar plain.jar
+-jar bare.jar
+-jar marked.jar
+-jar unended.jar
+-jar crammed.jar
+-jar unwrapped.jar
+-jar sectioned.jar
 -jar out
 -m absent
 -p mods -m greeter
@@ -77,6 +87,7 @@ JDK_JAVA_OPTIONS=Show
 -Xss1k Show
 -Xss2g Show
 -Xverify:some Show
+-Xmaxfmost Show
 --patch-module=x Show
 --finalization=sometimes Show
 "#;

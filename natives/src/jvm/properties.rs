@@ -15,6 +15,7 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib
 const DEBIAN_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
                                    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/lib:/usr/lib";
 
+const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
 const VM_NAME: &str = "rjvm 64-Bit Server VM";
 
 fn vm_version(vm: &Vm) -> String {
@@ -37,7 +38,7 @@ pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
         ("java.home", vm.jdk.home.clone().into()),
         ("java.class.path", "".into()),
         ("java.library.path", library_path(vm)),
-        ("sun.boot.library.path", vm.jdk.lib_dir().into()),
+        (BOOT_LIBRARY_PATH, vm.jdk.lib_dir().into()),
         ("jdk.debug", "release".into()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
@@ -52,8 +53,13 @@ pub fn vm_properties(vm: &Vm) -> Vec<(OsString, OsString)> {
     let appended = env::join_paths(&options.boot_append).ok().filter(|paths| !paths.is_empty());
     let appended = appended.map(|paths| ("jdk.boot.class.path.append", paths));
     let own = defaults.into_iter().chain(compiler).chain(appended).map(|(key, value)| (key.into(), value));
+    let given = options.properties.iter().map(|(key, value)| match key == BOOT_LIBRARY_PATH {
+        // The JDK's own libraries stay in reach.
+        true => (key.clone(), [vm.jdk.lib_dir().as_os_str(), value].join(OsStr::new(":"))),
+        false => (key.clone(), value.clone()),
+    });
     own.filter(|(key, _): &(OsString, _)| options.properties.iter().all(|(given, _)| given != key))
-        .chain(options.properties.iter().cloned())
+        .chain(given)
         .collect()
 }
 

@@ -14,7 +14,10 @@ pub const INERT: &[(&str, &str)] = &[
          MaxGCMinorPauseMillis MinHeapDeltaBytes MinSurvivorRatio MinTLABSize NewSizeThreadIncrease OldSize \
          *PLABSize ResizePLAB ResizeTLAB TLAB* ZeroTLAB ParGC* ParallelRefProc* ScavengeBeforeFullGC \
          ShrinkHeapInSteps SoftMaxHeapSize *StringDeduplication StringDeduplication* \
-         UseDynamicNumberOfGCThreads UseMaximumCompactionOnSystemGC VerifyBeforeGC VerifyAfterGC",
+         UseDynamicNumberOfGCThreads UseMaximumCompactionOnSystemGC VerifyBeforeGC VerifyAfterGC \
+         YoungGenerationSize* TenuredGenerationSize* *Padding PLABWeight TargetPLABWastePct ParallelOld* \
+         ParallelGCBufferWastePct Prefetch* PreTouchParallelChunkSize RefDiscoveryPolicy ErgoHeapSizeLimit \
+         HeapMaximumCompactionInterval Reduce*Zeroing ReduceInitialCardMarks ZYoungCompactionLimit",
     ),
     (
         "Compilers",
@@ -27,30 +30,41 @@ pub const INERT: &[(&str, &str)] = &[
          UseCondCardMark UseDynamicNumberOfCompilerThreads UseFastJNIAccessors UseLoopPredicate \
          UseOnStackReplacement UseSuperWord UseTypeSpeculation UseAES UseAVX UseFMA UseSHA UseSSE *Intrinsics \
          UseVectorCmov UseCMoveUnconditionally DebugNonSafepoints PreserveFramePointer \
-         TrustFinalNonStaticFields EnableJVMCI* UseJVMCI* RewriteBytecodes RewriteFrequentPairs",
+         TrustFinalNonStaticFields EnableJVMCI* UseJVMCI* RewriteBytecodes RewriteFrequentPairs \
+         AlignVector AlwaysCompileLoopMethods BlockLayout* CITime ClipInlining CodeCacheExpansionSize \
+         ConditionalMoveLimit IncrementalInline LiveNodeCountInliningCutoff *JumpTableSize MethodFlushing \
+         MinInliningThreshold PartialPeel* Profile* RangeCheckElimination SuperWord* UseBimorphicInlining \
+         UseCodeAging UseInlineCaches UseInterpreter UseJumpTables UseLoop* UseTypeProfile *Instruction \
+         *Instructions UseCLMUL UseXMM* UseXmm* UseUnalignedLoadStores",
     ),
     (
         "Object layout and locks",
         "UseCompressedOops UseCompressedClassPointers UseCompactObjectHeaders CompressedClassSpaceSize \
          ObjectAlignmentInBytes *Contended ContendedPaddingWidth LockingMode UseHeavyMonitors \
-         *MetaspaceExpansion StringTableSize",
+         *MetaspaceExpansion StringTableSize BiasedLocking* UseRTM* MetaspaceReclaimPolicy \
+         UseEmptySlotsInSupers RestrictReservedStack",
     ),
     (
         "Class-data archives",
-        "AOT* ArchiveClassesAtExit AutoCreateSharedArchive Shared* VerifySharedSpaces UseSharedSpaces",
+        "AOT* ArchiveClassesAtExit AutoCreateSharedArchive Shared* VerifySharedSpaces UseSharedSpaces \
+         RequireSharedSpaces RecordDynamicDumpInfo DumpLoadedClassList",
     ),
     (
         "The operating system",
         "UseLargePages LargePage* UseTransparentHugePages UseNUMA* UseThreadPriorities ThreadPriorityPolicy \
          *_To_OSPriority MaxFDLimit Stack*Pages VMThreadStackSize TrimNativeHeapInterval \
-         GuaranteedSafepointInterval SafepointTimeout*",
+         GuaranteedSafepointInterval SafepointTimeout* NUMA* UseHugeTLBFS UseSHM UseSignalChaining \
+         AllowUserSignalHandlers AdjustStackSizeForTLS UseLinuxPosixThreadCPUClocks UseContainerCpuShares \
+         PreferContainerQuotaForCPUCount UseSystemMemoryBarrier VMThreadPriority",
     ),
     (
         "HotSpot's own diagnostics",
         "Unlock*VMOptions UsePerfData Perf* NativeMemoryTracking ErrorFile* CreateCoredumpOnCrash \
          ExtensiveErrorReports ShowMessageBoxOnError SuppressFatalErrorMessage OnError CheckJNICalls \
          DisplayVMOutput DisplayVMOutputToStdout EnableDynamicAgentLoading FlightRecorder \
-         FlightRecorderOptions StartAttachListener PrintConcurrentLocks PrintClassHistogram",
+         FlightRecorderOptions StartAttachListener PrintConcurrentLocks PrintClassHistogram \
+         PrintVMOptions PrintCodeCache PrintStringTableStatistics LogVMOutput LogFile AsyncLogBufferSize \
+         ErrorLogTimeout DumpReplayDataOnError ReplayDataFile MaxJNILocalCapacity",
     ),
 ];
 

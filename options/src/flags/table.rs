@@ -136,7 +136,7 @@ flags! {
     show_hidden_frames: bool = false, ShowHiddenFrames bool;
     /// A `NullPointerException` says what was null.
     show_code_details_in_exception_messages: bool = true, ShowCodeDetailsInExceptionMessages bool, manageable;
-    /// Latin-1 strings take a byte for each character.
+    /// Latin-1 strings take a byte for each character, whatever this says.
     compact_strings: bool = true, CompactStrings bool;
     /// Largest `Integer` that boxing caches.
     auto_box_cache_max: Option<u32> = None, AutoBoxCacheMax intx in 0..=MOST_INT;

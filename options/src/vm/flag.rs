@@ -1,6 +1,7 @@
 //! `-XX:` options.
 
 use super::Parser;
+use crate::Verify;
 use crate::error::{OptionError, Result};
 use crate::flags::{Flag, Rejection, foreign};
 use crate::words::{self, text};
@@ -63,6 +64,12 @@ impl Parser<'_> {
             ("AlwaysTenure", Some(true)) => self.flag(b"MaxTenuringThreshold=0"),
             ("NeverTenure", Some(true)) => self.flag(b"MaxTenuringThreshold=16"),
             ("AlwaysTenure" | "NeverTenure", Some(false)) => Ok(()),
+            ("BytecodeVerificationRemote", Some(on)) => {
+                self.options.verify = if on { Verify::Remote } else { Verify::None };
+                Ok(())
+            }
+            ("BytecodeVerificationLocal", Some(true)) => self.verify(b"all"),
+            ("BytecodeVerificationLocal", Some(false)) => Ok(()),
             _ if name.starts_with("StartFlightRecording") => self.refuse("Flight Recorder"),
             _ if foreign::is_inert(name) || self.options.flags.ignore_unrecognized_vm_options => Ok(()),
             _ => Err(OptionError::Invalid(format!("Unrecognized VM option '{body}'{}", suggestion(name)))),

@@ -102,6 +102,14 @@ impl Parser<'_> {
         flags.iter().try_for_each(|flag| self.flag(format!("{flag}={size}").as_bytes()))
     }
 
+    /// `bound` is `Min` or `Max`.
+    pub fn free_fraction(&mut self, bound: &str, value: &[u8]) -> Result {
+        let fraction = text(value).parse::<f64>().ok().filter(|fraction| (0.0..=1.0).contains(fraction));
+        let bad = || format!("Bad {} heap free percentage size: {}", bound.to_lowercase(), self.current());
+        let percent = (fraction.ok_or_else(|| OptionError::Invalid(bad()))? * 100.0) as u32;
+        self.flag(format!("{bound}HeapFreeRatio={percent}").as_bytes())
+    }
+
     pub fn stack_size(&mut self, value: &[u8]) -> Result {
         let invalid =
             |more| OptionError::Invalid(format!("Invalid thread stack size: {}{more}", self.current()));

@@ -127,8 +127,7 @@ impl Thread {
         if let Some(host) = class.nest_host.get() {
             return Ok(host);
         }
-        let claim = class.attribute("NestHost").filter(|_| class.major_version >= 55 && !class.is_hidden);
-        let host = match claim.and_then(attributes::index).map(|index| self.resolve_class(class, index)) {
+        let host = match claimed_host(class).map(|index| self.resolve_class(class, index)) {
             Some(Ok(host)) if host.shares_package_with(class) && lists_member(host, class) => host,
             Some(Err(thrown))
                 if self
@@ -142,6 +141,26 @@ impl Thread {
         };
         Ok(class.nest_host.set_once(host))
     }
+
+    /// Why a class is not in the nest that it claims, if it is not.
+    pub(super) fn describe_nest_fault(&self, class: &'static Class) -> Option<String> {
+        let index = claimed_host(class).filter(|_| class.nest_host.get() == Some(class))?;
+        let Ok(host) = self.resolve_class(class, index) else {
+            let error = self.describe_throwable(self.take_exception()?);
+            let host = descriptor::external_name(class.pool.class_name(index)?);
+            return Some(format!("Nest host resolution of {class} with host {host} failed: {error}"));
+        };
+        let reason = match host.shares_package_with(class) {
+            true => "current type is not listed as a nest member",
+            false => "types are in different packages",
+        };
+        let [own, other] = [class, host].map(|class| format!("{class} (loader: {})", class.loader.describe(self)));
+        Some(format!("Type {own} is not a nest member of type {other}: {reason}"))
+    }
+}
+
+fn claimed_host(class: &Class) -> Option<u16> {
+    attributes::index(class.attribute("NestHost").filter(|_| class.major_version >= 55 && !class.is_hidden)?)
 }
 
 fn lists_member(host: &Class, member: &Class) -> bool {

@@ -6,12 +6,13 @@
 
 use std::sync::atomic::Ordering;
 
-use rjvm_classfile::{BasicType, Constant, MemberKind, descriptor};
+use rjvm_classfile::{BasicType, Constant, MemberKind, MemberRef, descriptor, mutf8};
 use rjvm_gc::{CellKind, Ref, RootCell};
 
+use super::Invoke;
 use crate::exception::names;
 use crate::metadata::at_address;
-use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Symbol, Thread, Thrown, Value, fields};
+use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Thread, Thrown, Value, fields};
 
 const FAILED: u32 = 1;
 
@@ -74,7 +75,7 @@ impl Thread {
         if entry & FAILED == 0 {
             Ok(entry)
         } else {
-            Err(self.throw_again(RootCell::from_bits(entry & !FAILED)))
+            Err(self.throw_again(RootCell::from_bits(entry & !FAILED), true))
         }
     }
 
@@ -88,11 +89,11 @@ impl Thread {
 
     /// Throws an error like an earlier one, with the current stack trace.
     #[cold]
-    pub(super) fn throw_again(&self, earlier: Option<RootCell>) -> Thrown {
+    pub(super) fn throw_again(&self, earlier: Option<RootCell>, with_cause: bool) -> Thrown {
         let _thrown = self.scope(|| {
             let earlier = self.non_null(earlier.and_then(|cell| self.load_cell(cell)))?;
             let message = earlier.get_object(self, fields::THROWABLE_MESSAGE);
-            self.new_throwable(earlier.class(), message, self.cause_of(earlier))
+            self.new_throwable(earlier.class(), message, self.cause_of(earlier).filter(|_| with_cause))
                 .map(|error| self.throw(error))
         });
         Thrown
@@ -220,15 +221,44 @@ impl Thread {
         self.find_method_type(load(descriptor::return_type(method_descriptor))?, parameters)
     }
 
+    /// The faults that HotSpot finds before it asks the JDK for the handle of a method.
+    fn check_handle_target(
+        &self,
+        class: &Class,
+        kind: u8,
+        index: u16,
+        holder: &'static Class,
+        member: MemberRef,
+    ) -> JResult<()> {
+        const INVOKE_STATIC: u8 = 6;
+        if (member.kind == MemberKind::InterfaceMethod) != holder.is_interface() {
+            let mut tags = ["CONSTANT_MethodRef", "CONSTANT_InterfaceMethodRef"];
+            tags.rotate_left((!holder.is_interface()).into());
+            let message = format!(
+                "Inconsistent constant pool data in classfile for class {}. Method '{} {}({})' at index \
+                 {index} is {} and should be {}",
+                holder.name,
+                descriptor::external_type(descriptor::return_type(member.descriptor)),
+                mutf8::to_string(member.name),
+                descriptor::external_parameters(member.descriptor),
+                tags[0],
+                tags[1],
+            );
+            return Err(self.throw_new(names::INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
+        }
+        let [name, descriptor] = class.member_symbols(index);
+        let invoke = if kind == INVOKE_STATIC { Invoke::Static } else { Invoke::Virtual };
+        // A method that is gone is reported before the classes that went with it.
+        self.plan_call(holder, self.link_method(holder, name, descriptor, None)?, invoke, None).map(drop)
+    }
+
     fn resolve_method_handle(&self, class: &'static Class, kind: u8, reference: u16) -> JResult<Obj> {
         let member = class.pool.member(reference).ok_or_else(|| self.throw_bad_entry(class, reference))?;
         let holder = self.resolve_class(class, member.class)?;
         let type_object = if member.kind == MemberKind::Field {
             self.resolve_type(class, member.descriptor)?.mirror()
         } else {
-            self.check_reference_kind(holder, member)?;
-            // A method that is gone is reported before the classes that went with it.
-            self.link_method(holder, Symbol::new(member.name), Symbol::new(member.descriptor), None)?;
+            self.check_handle_target(class, kind, reference, holder, member)?;
             self.resolve_method_type(class, member.descriptor)?
         };
         self.link_handle_constant(class, kind, holder, self.intern_mutf8(member.name)?, type_object)

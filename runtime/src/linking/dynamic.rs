@@ -108,7 +108,7 @@ impl Thread {
                 winner
             }
         };
-        linked.map_err(|error| self.throw_again(Some(error)))
+        linked.map_err(|error| self.throw_again(Some(error), false))
     }
 
     fn link_site(&self, class: &'static Class, link: impl FnOnce(Obj) -> JResult<Obj>) -> JResult<Site> {

@@ -285,7 +285,7 @@ impl Thread {
     }
 
     /// A `Methodref` must name a class, and an `InterfaceMethodref` an interface.
-    pub(super) fn check_reference_kind(&self, named: &Class, member: MemberRef) -> JResult<()> {
+    fn check_reference_kind(&self, named: &Class, member: MemberRef) -> JResult<()> {
         match (member.kind == MemberKind::InterfaceMethod, named.is_interface()) {
             (false, true) => {
                 Err(self.throw_incompatible(format!("Found interface {named}, but class was expected")))
@@ -326,7 +326,12 @@ impl Thread {
         let modifiers: String =
             shown.iter().filter(|(flag, _)| access.contains(*flag)).map(|(_, word)| *word).collect();
         let places = self.describe_places(accessor, holder);
-        self.throw_illegal_access(format!("class {accessor} tried to access {modifiers}{member} ({places})"))
+        let mut message = format!("class {accessor} tried to access {modifiers}{member} ({places})");
+        if access.contains(Access::PRIVATE) {
+            let faults = [accessor, holder].into_iter().filter_map(|class| self.describe_nest_fault(class));
+            message.extend(faults.map(|fault| format!(", ({fault})")));
+        }
+        self.throw_illegal_access(message)
     }
 
     fn throw_incompatible(&self, message: String) -> Thrown {

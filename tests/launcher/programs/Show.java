@@ -7,7 +7,7 @@ public class Show {
         for (String argument : args) {
             System.out.println(Arrays.toString(argument.codePoints().toArray()));
         }
-        for (String key : "java.class.path sun.java.command sun.java.launcher k".split(" ")) {
+        for (String key : "java.class.path java.library.path sun.java.command sun.java.launcher k".split(" ")) {
             System.out.println(key + "=" + System.getProperty(key));
         }
         System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments());

@@ -10,5 +10,16 @@ pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static 
     let main = rjvm_image::start(options, jdk, &Interpreter, stack)?;
     rjvm_inspect::install(main.vm());
     rjvm_jit::install(main.vm());
+    if main.vm().options.starts_management_agent() {
+        start_management_agent(main)?;
+    }
     Ok(main)
+}
+
+fn start_management_agent(main: &Thread) -> Result<(), BootError> {
+    let agent = main.boot_class("jdk/internal/agent/Agent");
+    agent.and_then(|agent| main.call_static(agent, "startAgent", "()V", &[])).map(drop).map_err(|_| {
+        let error = main.take_exception().map(|error| main.describe_throwable(error));
+        BootError::Exception(format!("Exception thrown by the agent : {}", error.unwrap_or_default()))
+    })
 }

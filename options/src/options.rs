@@ -82,6 +82,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Whether a `com.sun.management` property asks for the JDK's JMX agent.
+    pub fn starts_management_agent(&self) -> bool {
+        self.properties.iter().any(|(key, _)| key.as_encoded_bytes().starts_with(b"com.sun.management"))
+    }
+
     pub fn property(&self, key: &str) -> Option<&OsStr> {
         self.properties.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_os_str())
     }

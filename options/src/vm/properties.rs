@@ -84,6 +84,9 @@ impl Parser<'_> {
         if let Some(largest) = self.options.flags.auto_box_cache_max {
             self.options.set_property("java.lang.Integer.IntegerCache.high", largest.to_string());
         }
+        if self.options.starts_management_agent() {
+            self.append_numbered("jdk.module.addmods", b"jdk.management.agent");
+        }
         if self.dropped_reserved_property {
             self.warn(
                 "Ignoring system property options whose names match the '-Djdk.module.*'. \

@@ -154,7 +154,8 @@ impl Thread {
             true => "current type is not listed as a nest member",
             false => "types are in different packages",
         };
-        let [own, other] = [class, host].map(|class| format!("{class} (loader: {})", class.loader.describe(self)));
+        let [own, other] =
+            [class, host].map(|class| format!("{class} (loader: {})", class.loader.describe(self)));
         Some(format!("Type {own} is not a nest member of type {other}: {reason}"))
     }
 }

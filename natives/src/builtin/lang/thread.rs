@@ -38,7 +38,10 @@ natives! {
         // Java asks only for bindings that the VM has dropped from the thread, which this one never does.
         "findScopedValueBindings" => null,
         "clearInterruptEvent" | "ensureMaterializedForStackWalk" => nothing,
-        "stop0" => |thread: &Thread| unsupported(thread, "Thread.stop"),
+        "stop0" => |thread: &Thread, this: Obj, death: Obj| match thread.platform_object() == Some(this) {
+            true => Err(thread.throw(death)),
+            false => unsupported(thread, "Thread.stop of another thread"),
+        },
         "suspend0" => |thread: &Thread| unsupported(thread, "Thread.suspend"),
         "resume0" => |thread: &Thread| unsupported(thread, "Thread.resume"),
     }

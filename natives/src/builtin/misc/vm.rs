@@ -1,5 +1,6 @@
 //! What the JDK asks about the VM and its features.
 
+use rjvm_gc::CollectionKind;
 use rjvm_runtime::{JResult, KnownClass, Obj, Thread, Value, args};
 
 use crate::builtin::adapter::{natives, never, nothing, null};
@@ -38,6 +39,13 @@ natives! {
     }
     "jdk/internal/vm/ContinuationSupport" {
         "isSupported0" => |_: &Thread| true,
+    }
+    // Remote objects are given up only after a full collection, which RMI asks for if none comes.
+    "sun/rmi/transport/GC" {
+        "maxObjectInspectionAge" => |thread: &Thread| {
+            let last = thread.vm().collector_record(CollectionKind::Full).last;
+            last.map_or(thread.vm().started, |pause| pause.collection.start).elapsed().as_millis() as i64
+        },
     }
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => |_: &Thread| true,

@@ -1,21 +1,23 @@
-//! The members that a class declares, in the order of its class file, and their attributes.
+//! The members that a class declares, and their attributes. All but constructors keep the class file's order.
 
 use rjvm_classfile::{Access, attributes};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::{Class, JResult, KnownClass, Method, Obj, Thread, args};
 
 use super::objects::{TYPE_ANNOTATIONS, reflect_component};
-use super::{bytes_or_null, field_of, method_of, reflect_field, reflect_method};
+use super::{bytes_or_null, field_of, method_of, order, reflect_field, reflect_method};
 use crate::builtin::adapter::{natives, nothing};
 
 natives! {
     "java/lang/Class" {
         "getDeclaredFields0" => declared_fields,
         "getDeclaredMethods0" => |thread: &Thread, class, public_only| {
-            executables(thread, class, public_only, KnownClass::Method, |method| !method.is_initializer())
+            executables(thread, class, public_only, KnownClass::Method, |class| {
+                class.methods.iter().filter(|method| !method.is_initializer()).collect()
+            })
         },
         "getDeclaredConstructors0" => |thread: &Thread, class, public_only| {
-            executables(thread, class, public_only, KnownClass::Constructor, Method::is_constructor)
+            executables(thread, class, public_only, KnownClass::Constructor, order::constructors)
         },
         "getRecordComponents0" => record_components,
     }
@@ -47,12 +49,11 @@ fn executables(
     class: &'static Class,
     public_only: bool,
     kind: KnownClass,
-    is_of_kind: fn(&Method) -> bool,
+    list: fn(&Class) -> Vec<&'static Method>,
 ) -> JResult<Obj> {
     thread.link(class)?;
-    let of_kind = class.methods.iter().filter(|method| is_of_kind(method));
-    let chosen: Vec<_> =
-        of_kind.filter(|method| !public_only || method.access.contains(Access::PUBLIC)).collect();
+    let mut chosen = list(class);
+    chosen.retain(|method| !public_only || method.access.contains(Access::PUBLIC));
     thread.collect_array(thread.known_class(kind)?, chosen, |method| reflect_method(thread, method))
 }
 

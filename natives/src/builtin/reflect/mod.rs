@@ -6,6 +6,7 @@ pub(super) mod constant_pool;
 pub(crate) mod invocation;
 pub(super) mod members;
 mod objects;
+mod order;
 mod widening;
 
 pub(super) use objects::{bytes_or_null, class_array, field_modifiers, generic_signature, method_modifiers};

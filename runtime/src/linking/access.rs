@@ -7,9 +7,9 @@ use crate::{Class, JResult, KnownClass, Module, Thread, Thrown};
 
 /// Why one class cannot access another.
 enum Denial {
-    NotPublic,
-    NotRead,
-    NotExported,
+    PackagePrivate,
+    Unread,
+    Unexported,
 }
 
 /// JDK 17 and 21 generate reflection's accessors as subclasses of this, and exempt them from checks.
@@ -23,13 +23,13 @@ fn denial(accessor: &Class, target: &'static Class) -> Option<Denial> {
         return None;
     }
     let denial = if !target.access.contains(Access::PUBLIC) {
-        Denial::NotPublic
+        Denial::PackagePrivate
     } else if !Module::java_base().is_defined() {
         return None;
     } else if !accessor.module().reads(target.module()) {
-        Denial::NotRead
+        Denial::Unread
     } else if !target.package.is_exported_to(accessor.module()) {
-        Denial::NotExported
+        Denial::Unexported
     } else {
         return None;
     };
@@ -85,9 +85,9 @@ impl Thread {
         };
         let (from, to) = (describe(accessor.module()), describe(target.module()));
         let reason = match denial {
-            Denial::NotPublic => return None,
-            Denial::NotRead => format!("{from} does not read {to}"),
-            Denial::NotExported => {
+            Denial::PackagePrivate => return None,
+            Denial::Unread => format!("{from} does not read {to}"),
+            Denial::Unexported => {
                 format!("{to} does not export {} to {from}", descriptor::external_name(&target.package.name))
             }
         };

@@ -12,7 +12,7 @@ use rjvm_gc::{CellKind, Ref, RootCell};
 use super::Invoke;
 use crate::exception::names;
 use crate::metadata::at_address;
-use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Thread, Thrown, Value, fields};
+use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Symbol, Thread, Thrown, Value, fields};
 
 const FAILED: u32 = 1;
 
@@ -158,9 +158,9 @@ impl Thread {
             Some(Constant::MethodType(descriptor)) => {
                 object(BasicType::Reference, &|| self.resolve_method_type(class, text(descriptor)).map(Some))
             }
-            Some(Constant::MethodHandle { kind, reference }) => {
-                object(BasicType::Reference, &|| self.resolve_method_handle(class, kind, reference).map(Some))
-            }
+            Some(Constant::MethodHandle { kind, reference }) => object(BasicType::Reference, &|| {
+                self.resolve_method_handle(class, index, kind, reference).map(Some)
+            }),
             Some(Constant::Dynamic { bootstrap, name_and_type }) => {
                 let (name, descriptor) = pool.name_and_type(name_and_type).unwrap_or_default();
                 object(BasicType::of(descriptor), &|| {
@@ -224,9 +224,8 @@ impl Thread {
     /// The faults that HotSpot finds before it asks the JDK for the handle of a method.
     fn check_handle_target(
         &self,
-        class: &Class,
-        kind: u8,
         index: u16,
+        kind: u8,
         holder: &'static Class,
         member: MemberRef,
     ) -> JResult<()> {
@@ -246,19 +245,25 @@ impl Thread {
             );
             return Err(self.throw_new(names::INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
         }
-        let [name, descriptor] = class.member_symbols(index);
+        let [name, descriptor] = [member.name, member.descriptor].map(Symbol::new);
         let invoke = if kind == INVOKE_STATIC { Invoke::Static } else { Invoke::Virtual };
         // A method that is gone is reported before the classes that went with it.
         self.plan_call(holder, self.link_method(holder, name, descriptor, None)?, invoke, None).map(drop)
     }
 
-    fn resolve_method_handle(&self, class: &'static Class, kind: u8, reference: u16) -> JResult<Obj> {
+    fn resolve_method_handle(
+        &self,
+        class: &'static Class,
+        index: u16,
+        kind: u8,
+        reference: u16,
+    ) -> JResult<Obj> {
         let member = class.pool.member(reference).ok_or_else(|| self.throw_bad_entry(class, reference))?;
         let holder = self.resolve_class(class, member.class)?;
         let type_object = if member.kind == MemberKind::Field {
             self.resolve_type(class, member.descriptor)?.mirror()
         } else {
-            self.check_handle_target(class, kind, reference, holder, member)?;
+            self.check_handle_target(index, kind, holder, member)?;
             self.resolve_method_type(class, member.descriptor)?
         };
         self.link_handle_constant(class, kind, holder, self.intern_mutf8(member.name)?, type_object)

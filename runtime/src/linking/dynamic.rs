@@ -181,7 +181,7 @@ impl Thread {
         let method = |address| unsafe { at_address::<Method>(address) };
         let same = |address| method(address).descriptor == erased && method(address).linker == Some(linker);
         linkers.find(hash, same).map(method).unwrap_or_else(|| {
-            let access = generic.access - Access::VARARGS | Access::FINAL | Access::SYNTHETIC;
+            let access = (generic.access - Access::VARARGS) | Access::FINAL | Access::SYNTHETIC;
             let made = generic.class().arena.alloc(Method::new(generic.class, generic.name, erased, access));
             (made.linker, made.traits, made.index) = (Some(linker), MethodTraits::HIDDEN, generic.index);
             linkers.insert(hash, address_of(made));

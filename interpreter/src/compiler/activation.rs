@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rjvm_classfile::Access;
 use rjvm_runtime::{Method, Thread};
 
-use super::{Compiler, Resumption, installed};
+use super::{Compiler, Outcome, Resumption, installed};
 use crate::code::{self, Opcode, Pc, form};
 use crate::dispatch::{Operation, Registers};
 use crate::handlers::calls;
@@ -31,7 +31,7 @@ pub struct Activation {
 impl Activation {
     /// Runs `body`, which enters compiled code in place of `frame`.
     #[inline(always)]
-    pub fn run(thread: &Thread, frame: Frame, body: impl FnOnce() -> u64) -> (u64, Option<Resumption>) {
+    pub fn run(thread: &Thread, frame: Frame, body: impl FnOnce() -> u64) -> Outcome {
         let state = &thread.execution;
         let (outer, outer_exit_frame) = (state.activation.get(), state.exit_frame.get());
         let activation = Self { outer, outer_exit_frame, frame, resumption: Cell::new(None) };
@@ -39,7 +39,14 @@ impl Activation {
         let result = body();
         state.activation.set(outer);
         state.exit_frame.set(outer_exit_frame);
-        (result, activation.resumption.get())
+        match activation.resumption.get() {
+            Some(resumption) => {
+                resumption.leave_in(thread);
+                Outcome::Deoptimised
+            }
+            None if thread.has_exception() => Outcome::Threw,
+            None => Outcome::Returned(result),
+        }
     }
 
     #[inline]
@@ -62,6 +69,7 @@ pub enum Layer<'t> {
 }
 
 impl Layer<'_> {
+    #[inline]
     pub fn frame(self) -> Frame {
         match self {
             Self::Interpreted(position) => position.frame(),

@@ -14,11 +14,11 @@ use rjvm_runtime::{Class, Method, Obj, Thread, Thrown};
 
 pub use self::activation::{Activation, Layer, call_interpreted, layers, resume_interpreted};
 pub use self::view::{FrameView, Resumption};
-use crate::code::{self, Opcode, Translation, form};
-use crate::dispatch::{self, Operation, Resume, Stopped};
-use crate::handlers::entry;
+use crate::code::{self, Opcode, Pc, Translation, form};
+use crate::dispatch::{self, Operation, Registers, Resume, Stopped};
 pub use crate::handlers::faults::{array_store, class_cast, out_of_bounds, zero_divisor};
 pub use crate::handlers::types::is_subtype;
+use crate::handlers::{calls, entry};
 use crate::intrinsics::{self, Leaf};
 use crate::profile::Counter;
 use crate::stack::Frame;
@@ -73,7 +73,8 @@ pub trait Compiler: Sync {
     fn call_site_changed(&self, thread: &Thread, site: Obj);
 }
 
-/// How the interpreter goes on after offering a frame to the compiler.
+/// How the interpreter goes on after offering a frame to the compiler. It fits in two registers.
+#[derive(Clone, Copy)]
 pub enum Outcome {
     /// The compiler did nothing.
     Declined,
@@ -81,9 +82,9 @@ pub enum Outcome {
     Returned(u64),
     /// As `Returned`, with an exception pending.
     Threw,
-    /// The frame, and maybe new ones above it, were rebuilt; this is the newest. If an exception is
-    /// pending, it is thrown there.
-    Deoptimised(Resumption),
+    /// The frame, and maybe new ones above it, were rebuilt, and the thread's position is the newest. If an
+    /// exception is pending, it is thrown there.
+    Deoptimised,
 }
 
 /// Installs the compiler and turns profiling on. Call it once, before the program starts.
@@ -143,22 +144,44 @@ pub(crate) fn report_loop(s: Stopped) -> Result<Resume, Thrown> {
     let (bci, passes) = (s.position().bci().expect("a loop has a bci"), Counter::at(s.pc.y(), 0).get());
     let outcome = installed()
         .map_or(Outcome::Declined, |compiler| compiler.loop_is_warm(s.thread, s.frame, bci, passes));
-    follow(s, outcome, Resume::at(s.pc.displaced(s.pc.x()), s.frame))
+    follow(s, outcome, || Resume::at(s.pc.displaced(s.pc.x()), s.frame))
 }
 
-pub(crate) fn call_compiled(s: Stopped) -> Result<Resume, Thrown> {
-    let outcome = installed().map_or(Outcome::Declined, |compiler| compiler.call(s.thread, s.frame));
-    follow(s, outcome, Resume::at(Translation::of_frame(s.frame).instruction(0), s.frame))
+/// The stub of a compiled method. While a program warms up many calls come this way, so a plain return does without
+/// the slow path.
+#[inline(always)]
+pub(crate) fn call_compiled(r: Registers) -> u64 {
+    match run_compiled(r.pc, r.frame, r.thread) {
+        Ok(result) => calls::finish(r, result),
+        Err(opcode) => Registers::go_on(r.thread, Opcode(opcode as u16)),
+    }
 }
 
-fn follow(s: Stopped, outcome: Outcome, declined: Resume) -> Result<Resume, Thrown> {
+/// Gives the result, or else the opcode that the thread goes on with.
+#[inline(never)]
+fn run_compiled(pc: Pc, frame: Frame, thread: &Thread) -> Result<u64, u64> {
+    let s = Stopped { pc, frame, thread };
+    s.position().save(thread);
+    match installed().map_or(Outcome::Declined, |compiler| compiler.call(thread, frame)) {
+        Outcome::Returned(result) => Ok(result),
+        outcome => Err(follow_call(s, outcome).0.into()),
+    }
+}
+
+#[cold]
+fn follow_call(s: Stopped, outcome: Outcome) -> Opcode {
+    let declined = || Resume::at(Translation::of_frame(s.frame).instruction(0), s.frame);
+    dispatch::conclude(s.thread, || follow(s, outcome, declined))
+}
+
+fn follow(s: Stopped, outcome: Outcome, declined: impl FnOnce() -> Resume) -> Result<Resume, Thrown> {
     match outcome {
-        Outcome::Declined => Ok(declined),
+        Outcome::Declined => Ok(declined()),
         Outcome::Returned(result) => Ok(Resume::returning(s.frame, result)),
         Outcome::Threw => {
             s.pop();
             Err(Thrown)
         }
-        Outcome::Deoptimised(resumption) => resumption.resume(s.thread),
+        Outcome::Deoptimised => Resumption::left_in(s.thread).resume(s.thread),
     }
 }

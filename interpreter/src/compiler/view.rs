@@ -25,6 +25,16 @@ impl Resumption {
         Self { position: Position::new(position.saved(), frame), cached: 0 }
     }
 
+    #[cold]
+    pub(super) fn leave_in(self, thread: &Thread) {
+        self.position.save(thread);
+        thread.execution.result.set(self.cached);
+    }
+
+    pub(super) fn left_in(thread: &Thread) -> Self {
+        Self { position: Position::of(thread), cached: thread.execution.result.get() }
+    }
+
     pub(super) fn resume(self, thread: &Thread) -> Result<Resume, Thrown> {
         self.position.save(thread);
         thread.check_exception()?;
@@ -75,6 +85,7 @@ impl FrameView {
     }
 
     /// The number of slots that the frame may use.
+    #[inline]
     pub fn frame_slots(&self) -> usize {
         self.translation.frame_slots.into()
     }
@@ -94,6 +105,7 @@ impl FrameView {
 
     /// For a rebuilt `frame` whose bytecode is a call in progress: pushes the frame of `callee`, which the
     /// caller then fills. The call's arguments need not be rebuilt.
+    #[inline]
     pub fn push_callee(&self, frame: Frame, callee: &'static Method) -> Frame {
         let end = self.translation.instruction(self.point.words.end);
         let callee_frame =

@@ -28,8 +28,8 @@ static FINISH: u64 = Opcode::new(Operation::FinishContinuation, form::SLOTS).wit
 /// The end of a call whose result goes to the boundary, and then the instruction that thaws the caller.
 static THAW: [u64; 2] =
     [(Boundary::RESULT as u64) << 48, Opcode::new(Operation::ThawContinuation, form::SLOTS).with(0, 0, 0)];
-/// About as many as lie between a blocking call and the yield.
-const FRAMES_PER_THAW: usize = 8;
+/// What is thawed and not returned to must be frozen again.
+const FRAMES_PER_THAW: usize = 4;
 
 /// The native methods that work on frames, by class and name. A stub has the index in `a`.
 const NATIVES: [(KnownClass, &str, SlowPath); 6] = [

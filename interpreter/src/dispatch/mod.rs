@@ -10,5 +10,5 @@ mod value;
 
 pub use operations::{Operation, enable_profiling};
 pub use registers::Registers;
-pub use slow::{Resume, SlowPath, Stopped};
+pub use slow::{Resume, SlowPath, Stopped, conclude};
 pub use value::Value;

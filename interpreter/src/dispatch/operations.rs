@@ -88,7 +88,7 @@ operations! { |r|
         Prepare[1] => r.slow(entry::prepare),
         Native[1] => r.slow(entry::native),
         Intrinsic[1] => entry::intrinsic(r),
-        Compiled[1] => r.slow(compiler::call_compiled),
+        Compiled[1] => compiler::call_compiled(r),
         FrameNative[1] => r.slow(continuation::native),
         FinishContinuation[1] => r.slow(continuation::finish),
         ThawContinuation[1] => r.slow(continuation::return_to_frozen),

@@ -93,14 +93,19 @@ pub(super) extern "sysv64" fn handler(
     thread: &Thread,
     path: impl FnOnce(Stopped) -> Result<Resume, Thrown>,
 ) -> u64 {
-    let opcode = take(pc, frame, thread, path);
-    let position = Position::of(thread);
-    let integer = thread.execution.result.get();
-    let (pc, frame) = (position.resume_pc(), position.frame());
-    Registers { pc, frame, thread, integer, double: f64::from_bits(integer) }.run(opcode)
+    Registers::go_on(thread, take(pc, frame, thread, path))
 }
 
-/// Takes the slow path, and leaves its answer in the thread: a handler can receive only scalars.
+impl Registers<'_> {
+    /// Runs `opcode` in the state that [`conclude`] has left in the thread.
+    #[inline(always)]
+    pub fn go_on(thread: &Thread, opcode: Opcode) -> u64 {
+        let (position, integer) = (Position::of(thread), thread.execution.result.get());
+        let (pc, frame) = (position.resume_pc(), position.frame());
+        Registers { pc, frame, thread, integer, double: f64::from_bits(integer) }.run(opcode)
+    }
+}
+
 #[inline(never)]
 fn take(
     pc: Pc,
@@ -110,7 +115,13 @@ fn take(
 ) -> Opcode {
     let stopped = Stopped { pc, frame, thread };
     stopped.position().save(thread);
-    thread.scope(|| match path(stopped) {
+    conclude(thread, || path(stopped))
+}
+
+/// Runs a slow path, and leaves its answer in the thread: a handler can receive only scalars.
+#[inline(always)]
+pub fn conclude(thread: &Thread, path: impl FnOnce() -> Result<Resume, Thrown>) -> Opcode {
+    thread.scope(|| match path() {
         Ok(resume) => resume.leave_in(thread),
         Err(_) => recover(thread),
     })

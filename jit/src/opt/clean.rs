@@ -1,6 +1,7 @@
 //! Removes phis that choose between equal values, and nodes that nothing needs.
 
 use crate::ir::*;
+use crate::runtime::Helper;
 
 pub fn clean(graph: &mut Graph) {
     let order = graph.reverse_postorder();
@@ -11,6 +12,8 @@ pub fn clean(graph: &mut Graph) {
             Op::NewArray(_) => graph.is_small_array(graph[value].args[0]),
             // What looked like a loop may never go round.
             Op::Poll => !graph[block].is_loop_header,
+            // An exception that its handler ignores need not be made.
+            Op::Call(Callee::Runtime(Helper::Raise)) => true,
             op => op.is_removable(),
         };
         work.extend(graph[block].nodes.iter().filter(|&&value| !is_idle(value)));

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rjvm_runtime::Symbol;
+
 use super::Parser;
 use crate::emit::{Dead, Live};
 use crate::ir::*;
@@ -25,7 +27,14 @@ impl Parser<'_, '_, '_, '_> {
         if let Some(fails) = fails {
             self.e.enter(fails);
             let args = [&[self.e.int(fault as i32)], details].concat();
-            let exception = self.call_runtime(Helper::Raise, Type::Ref, &args, Info::NON_NULL);
+            let loader = self.e.world.thread.vm().boot_loader();
+            let class = Symbol::existing(fault.exception()).and_then(|name| loader.loaded_class(name));
+            let exception = self.call_runtime(
+                Helper::Raise,
+                Type::Ref,
+                &args,
+                class.map_or(Info::NON_NULL, Info::exactly),
+            );
             self.throw(exception);
         }
         self.e.enter(holds.ok_or(Dead)?);

@@ -40,9 +40,30 @@ fn kinds(method: &Method) -> impl Iterator<Item = u32> {
     (!method.is_static()).then_some(REFERENCE).into_iter().chain(method.parameter_types().map(kind))
 }
 
-/// Gives each argument's position, its slot, and by how much a compiled value of it is shifted.
+#[cold]
+fn learn_shape(method: &Method) -> u32 {
+    let shape = kinds(method).zip((0..).step_by(2)).map(|(kind, shift)| kind << shift).sum();
+    method.execution.shape.store(shape, Relaxed);
+    shape
+}
+
+/// Gives each argument's position, its slot, and by how much a compiled value of it is shifted. A short list may be
+/// filled up to the number of registers, since a loop over it would be mispredicted.
 #[inline(always)]
 fn for_each_argument(method: &Method, mut visit: impl FnMut(usize, usize, u32)) {
+    const LOW_BITS: u32 = 0x5555_5555;
+    let mut shape = method.execution.shape.load(Relaxed);
+    if shape == 0 && (1..=MOST_IN_SHAPE).contains(&method.argument_slots) {
+        shape = learn_shape(method);
+    }
+    if usize::from(method.argument_slots) <= REGISTER_ARGUMENTS && shape >> 1 & !shape & LOW_BITS == 0 {
+        const { assert!(REFERENCE_SHIFT < 4) };
+        let shifts = (shape >> 1 & LOW_BITS) * REFERENCE_SHIFT;
+        for position in 0..REGISTER_ARGUMENTS {
+            visit(position, position, shifts >> (2 * position) & 3);
+        }
+        return;
+    }
     let (mut position, mut slot) = (0, 0);
     let mut next = |kind: u32| {
         visit(position, slot, if kind == REFERENCE { REFERENCE_SHIFT } else { 0 });
@@ -50,11 +71,6 @@ fn for_each_argument(method: &Method, mut visit: impl FnMut(usize, usize, u32)) 
     };
     if method.argument_slots > MOST_IN_SHAPE {
         return kinds(method).for_each(next);
-    }
-    let mut shape = method.execution.shape.load(Relaxed);
-    if shape == 0 && method.argument_slots != 0 {
-        shape = kinds(method).zip((0..).step_by(2)).map(|(kind, shift)| kind << shift).sum();
-        method.execution.shape.store(shape, Relaxed);
     }
     while shape != 0 {
         next(shape & 3);
@@ -86,11 +102,7 @@ fn run(thread: &Thread, frame: Frame, method: &Method, entry: usize, arguments: 
     // SAFETY: the code was compiled for these arguments, and no safepoint has come since it was looked up.
     let enter =
         || unsafe { machine::enter(thread, entry, arguments.as_ptr(), arguments.len() - REGISTER_ARGUMENTS) };
-    match Activation::run(thread, frame, enter) {
-        (_, Some(resumption)) => Outcome::Deoptimised(resumption),
-        _ if thread.has_exception() => Outcome::Threw,
-        (result, None) => Outcome::Returned(result >> result_shift(method)),
-    }
+    Activation::run(thread, frame, || enter() >> result_shift(method))
 }
 
 pub fn enter_method(thread: &Thread, frame: Frame) -> Outcome {
@@ -101,6 +113,11 @@ pub fn enter_method(thread: &Thread, frame: Frame) -> Outcome {
         for_each_argument(method, |position, slot, shift| arguments[position] = frame.get(slot) << shift);
         return run(thread, frame, method, entry, &arguments);
     }
+    enter_with_many(thread, frame, method, entry)
+}
+
+#[inline(never)]
+fn enter_with_many(thread: &Thread, frame: Frame, method: &Method, entry: usize) -> Outcome {
     // It is never on the heap, since a continuation may forget this frame.
     let mut arguments = SmallVec::<[u64; 256]>::new();
     for_each_argument(method, |_, slot, shift| arguments.push(frame.get(slot) << shift));

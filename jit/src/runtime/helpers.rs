@@ -45,7 +45,8 @@ pub extern "sysv64" fn raise(thread: &Thread, call: Call) -> Exit {
         [Fault::NullPointer, Fault::DivisionByZero, Fault::OutOfBounds, Fault::ClassCast, Fault::ArrayStore];
     returning(thread, call, || {
         let (first, second) = (call.argument(1), call.argument(2));
-        let _pending = match FAULTS[call.argument(0) as u32 as usize] {
+        let fault = FAULTS[call.argument(0) as u32 as usize];
+        let thrown = match fault {
             Fault::NullPointer => thread.throw_plain(names::NULL_POINTER_EXCEPTION),
             Fault::DivisionByZero => compiler::zero_divisor(thread),
             Fault::OutOfBounds => {
@@ -56,7 +57,9 @@ pub extern "sysv64" fn raise(thread: &Thread, call: Call) -> Exit {
             }
             Fault::ArrayStore => compiler::array_store(thread, object_at(thread, first).class()),
         };
-        thread.non_null(thread.take_exception())
+        // Code counts on the class, so an error that came in its place stays thrown.
+        let is_expected = thread.pending_exception().is_some_and(|it| it.class().name.is(fault.exception()));
+        if is_expected { thread.non_null(thread.take_exception()) } else { Err(thrown) }
     })
 }
 

@@ -8,6 +8,7 @@ mod helpers;
 mod machine;
 mod plan;
 
+use rjvm_runtime::exception::names;
 use serde::{Deserialize, Serialize};
 
 pub use self::bridge::{enter_loop, enter_method};
@@ -24,6 +25,19 @@ pub enum Fault {
     OutOfBounds,
     ClassCast,
     ArrayStore,
+}
+
+impl Fault {
+    /// The name of its class.
+    pub fn exception(self) -> &'static str {
+        match self {
+            Self::NullPointer => names::NULL_POINTER_EXCEPTION,
+            Self::DivisionByZero => names::ARITHMETIC_EXCEPTION,
+            Self::OutOfBounds => names::ARRAY_INDEX_OUT_OF_BOUNDS_EXCEPTION,
+            Self::ClassCast => names::CLASS_CAST_EXCEPTION,
+            Self::ArrayStore => names::ARRAY_STORE_EXCEPTION,
+        }
+    }
 }
 
 macro_rules! helpers {

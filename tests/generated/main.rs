@@ -18,8 +18,9 @@ use rjvm_classpath::Jdk;
 const USUAL_SEEDS: Range<u64> = 0..24;
 const PROGRAMS_PER_RUN: usize = 250;
 const PASSES: &str = "2";
-/// The last has a small Eden, so that compiled frames meet many collections.
-const MODES: [&[&str]; 3] = [&["-Xint"], &[], &["--jit-stress", "-Xmn1m"]];
+/// The third runs the code that the second has saved. The last has a small Eden, so that compiled frames meet many
+/// collections.
+const MODES: [&[&str]; 4] = [&["-Xint"], &["--train"], &[], &["--jit-stress", "-Xmn1m"]];
 
 fn seeds() -> Vec<u64> {
     let Ok(range) = std::env::var("SEEDS") else { return USUAL_SEEDS.collect() };

@@ -100,6 +100,8 @@ static int round, si = 3; static long sl = 5; static float sf = 0.5f; static dou
 static final byte[] BYTES = new byte[16]; static final char[] CHARS = new char[16]; static short[] shorts = new short[16];
 static long[] longs = new long[16]; static float[] floats = new float[16]; static final double[] REALS = new double[16];
 static int[] ints = new int[16]; static final int[][] GRID = new int[16][16]; static Cell cell = new Cell(1, 2);
+static int[] ROW = new int[70]; static long[] LONG_ROW = new long[70]; static float[] FLOAT_ROW = new float[70];
+static double[] REAL_ROW = new double[70]; static byte[] BYTE_ROW = new byte[70]; static char[] CHAR_ROW = new char[70];
 static Object[] objects = new Object[16]; static final Object[] NUMBERS = new Number[16];
 {shapes}{methods}{driver}}}
 "

@@ -63,6 +63,15 @@ const ELEMENT_WORK: &[&str] = &[
     "if (# > 0) $a[# - 1] = $a[#];",
     "if (# < 15 || round > 285) $I -= $a[# + 1];",
 ];
+/// An element type, two arrays of it, and how its elements are combined. `@` is an element, and `%` is invariant.
+const KERNELS: &[(&str, [&str; 2], &[&str])] = &[
+    ("int", ["ROW", "ints"], &["@ * % + @", "@ << % ^ @", "@ >> % | @ >>> 3", "% - @"]),
+    ("long", ["LONG_ROW", "longs"], &["@ + @ ^ %", "@ >>> %", "@ * @", "@ - (@ << 7)"]),
+    ("float", ["FLOAT_ROW", "floats"], &["@ * % + @", "@ / 3f - %", "Math.sqrt(@) + 1"]),
+    ("double", ["REAL_ROW", "REALS"], &["@ * 0.5 + @", "% - @ / @", "Math.sqrt(@ + %)"]),
+    ("byte", ["BYTE_ROW", "BYTES"], &["@ + @ + %", "@ ^ %", "@ >> 1", "@ * @"]),
+    ("char", ["CHAR_ROW", "CHARS"], &["@ - % & @", "@ + 1", "@ >>> 2"]),
+];
 const CAUGHT: &[&str] = &[
     "RuntimeException",
     "ArithmeticException",
@@ -105,6 +114,7 @@ impl Generator {
             }
             11 => format!("if ({}) {}", self.condition(1), self.leave()),
             12 if self.one_in(2) => self.lambda(),
+            20 if self.repeats == 1 => self.kernel(),
             13..17 => {
                 let value = self.expression(of, 3);
                 format!("{} {} = {value};", of.name(), self.declare(of, true))
@@ -142,6 +152,38 @@ impl Generator {
             "{label}: for ({}) {{\n{}\n{body}}}",
             header.replace('#', &counter),
             work.replace('#', &counter)
+        )
+    }
+
+    /// A loop that a compiler may run in vectors, over ranges that overlap, and late on leave their arrays.
+    fn kernel(&mut self) -> String {
+        let (element, [long, short], patterns) = self.pick(KERNELS);
+        let [counter, target, source, shift, factor] =
+            ["k", "t", "s", "d", "x"].map(|prefix| self.fresh_name(prefix));
+        let (late, value) = (self.late_round(), self.fill("$i", 1));
+        let other = self.pick(&[
+            long.to_owned(),
+            format!("{long}.clone()"),
+            format!("round == {late} ? {short} : {long}"),
+        ]);
+        let distance = self.pick(&["round % 20", "1", "0", "round & 3"]);
+        let mut access = || {
+            let offset = self.pick(&[String::new(), " + 1".into(), " + 5".into(), format!(" + {shift}")]);
+            format!("{}[{counter}{offset}]", self.pick(&[&target, &source]))
+        };
+        let mut statement = |pattern: &str| {
+            let value: String =
+                pattern.split_inclusive('@').map(|part| part.replace('@', &access())).collect();
+            format!("{} = ({element}) ({});", access(), value.replace('%', &factor))
+        };
+        let first = late as usize % patterns.len();
+        let body: String = patterns[first..].iter().take(2).map(|pattern| statement(pattern)).collect();
+        self.cost += 300;
+        format!(
+            "{{ {element}[] {target} = {long}, {source} = {other}; int {shift} = {distance}, {factor} = {value};
+{target}[round % 70] = ({element}) (round * 77); int end{counter} = round == {late} + 1 ? 99 : round % 51;
+for (int {counter} = round & 1; {counter} < end{counter}; {counter}++) {{ {body} }}
+sl += java.util.Arrays.hashCode({target}) + java.util.Arrays.hashCode({source}); }}"
         )
     }
 

@@ -130,8 +130,22 @@ impl Folder {
 
     /// Adds or replaces an entry whose payload is `parts` in a row, then evicts others if need be.
     pub fn write(&self, kind: Kind, key: Key, parts: &[&[u8]]) -> io::Result<()> {
+        // The kernel caches a file in units as large as its writes, and a fault makes a whole unit resident.
+        let mut pieces = parts.iter().flat_map(|part| part.chunks(PIECE_SIZE));
+        let length = parts.iter().map(|part| part.len() as u64).sum();
+        self.write_with(kind, key, length, |output| pieces.try_for_each(|piece| output.write_all(piece)))
+    }
+
+    /// As [`Folder::write`], for a payload of `length` bytes that `fill` writes bit by bit.
+    pub fn write_with(
+        &self,
+        kind: Kind,
+        key: Key,
+        length: u64,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         static WRITES: AtomicU32 = AtomicU32::new(0);
-        if parts.iter().map(|part| part.len() as u64).sum::<u64>() > self.limit {
+        if length > self.limit {
             return Err(io::Error::other("it is larger than the cache's limit"));
         }
         // Containers that share a folder may have equal process ids.
@@ -143,7 +157,7 @@ impl Folder {
         );
         let (name, partial) =
             (Folder::name(kind, key), format!("{}.partial", Key(digest(writer.as_bytes()))));
-        let written = write_parts(self.create(&partial, OFlags::EXCL)?, key, parts)
+        let written = write_payload(self.create(&partial, OFlags::EXCL)?, key, length, fill)
             .and_then(|()| Ok(rustix::fs::renameat(&self.descriptor, &partial, &self.descriptor, &name)?));
         if written.is_err() {
             _ = rustix::fs::unlinkat(&self.descriptor, &partial, AtFlags::empty());
@@ -161,12 +175,15 @@ impl Folder {
 }
 
 /// There is no `fsync`: what a power cut leaves behind fails its checksum.
-fn write_parts(file: File, key: Key, parts: &[&[u8]]) -> io::Result<()> {
-    let mut output = BufWriter::new(file);
-    // The kernel caches a file in units as large as its writes, and a fault makes a whole unit resident.
-    parts.iter().flat_map(|part| part.chunks(PIECE_SIZE)).try_for_each(|piece| output.write_all(piece))?;
-    let mut entry =
-        Entry { file: output.into_inner()?, length: parts.iter().map(|part| part.len() as u64).sum() };
+fn write_payload(
+    file: File,
+    key: Key,
+    length: u64,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut output = BufWriter::with_capacity(PIECE_SIZE, file);
+    fill(&mut output)?;
+    let mut entry = Entry { file: output.into_inner()?, length };
     entry.file.write_all(&entry.checksum(key)?)
 }
 

@@ -9,6 +9,8 @@
 //! Generated code trusts verified bytecode and the records that were made with it, as the interpreter's
 //! handlers do. That is the ground for the `unsafe` in `code` and `runtime`.
 
+#![expect(clippy::mutable_key_type, reason = "`Meta` hashes only an address")]
+
 mod code;
 mod compile;
 mod emit;

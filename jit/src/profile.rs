@@ -34,12 +34,15 @@ impl Classes {
     }
 }
 
+/// The guesses that have failed in a method, each with its bytecode.
+type Failures = Vec<(u16, Reason)>;
+
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
     counts: Vec<u32>,
     classes: Vec<Option<ClassKey>>,
     exceptions: u32,
-    failed: Vec<(u16, Reason)>,
+    failed: Failures,
 }
 
 pub struct Profile {
@@ -128,7 +131,7 @@ impl Profile {
 
 #[derive(Default)]
 pub struct History {
-    failed: Mutex<HashMap<Meta<Method>, Vec<(u16, Reason)>>>,
+    failed: Mutex<HashMap<Meta<Method>, Failures>>,
     earlier_calls: Mutex<HashMap<Meta<Method>, u32>>,
     retargetings: Mutex<HashMap<Guess, u32>>,
 }
@@ -152,7 +155,7 @@ impl History {
     }
 
     /// Without those that came of this run's heap or of how far it had got.
-    fn lasting_failures(&self, method: &'static Method) -> Vec<(u16, Reason)> {
+    fn lasting_failures(&self, method: &'static Method) -> Failures {
         let mut failed = lock(&self.failed).get(&Meta(method)).cloned().unwrap_or_default();
         failed.retain(|(_, reason)| {
             !matches!(reason, Reason::Allocation | Reason::Unresolved | Reason::Interpret)

@@ -94,14 +94,17 @@ impl Emitter<'_, '_> {
         value
     }
 
+    /// Whether the resume state is older than the object. It cannot reach it then, or an effect would have
+    /// come between.
+    pub fn is_private(&self, object: Value) -> bool {
+        object.is_some() && is_allocation(self.graph[object].op) && object > self.path.resume
+    }
+
     /// The value is the last operand.
     pub fn store(&mut self, place: Place, operands: &[Value]) {
         let (&value, location) = operands.split_last().expect("a store has a value");
         let (object, index) = (location.first().copied().unwrap_or(Value::NONE), index_of(location));
-        // A state that is older than the object cannot reach it, unless another effect came between.
-        let is_private =
-            object.is_some() && is_allocation(self.graph[object].op) && object > self.path.resume;
-        if !is_private {
+        if !self.is_private(object) {
             self.note_effect();
         }
         self.append(Op::Store(place), Type::Void, operands, Value::NONE, Info::ANY);

@@ -157,6 +157,9 @@ impl Parser<'_, '_, '_, '_> {
                     self.e.pure(Op::Mirror, Type::Ref, &[index])
                 }
             },
+            ("java/lang/System", "arraycopy") => {
+                return Ok(self.copy_primitives(args)?.then_some(Value::NONE));
+            }
             ("java/lang/Object", "hashCode") => self.identity_hash(method, args[0])?,
             ("java/lang/Thread", "currentThread" | "currentCarrierThread") => {
                 let offset = if name == "currentThread" {

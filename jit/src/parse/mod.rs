@@ -5,6 +5,7 @@
 
 mod branches;
 mod calls;
+mod copying;
 mod exceptions;
 mod flow;
 mod frame;

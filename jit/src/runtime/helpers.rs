@@ -164,6 +164,14 @@ pub extern "sysv64" fn exchange(slot: usize, new: Ref) -> Ref {
     unsafe { barrier::swap(slot as *mut Ref, new) }
 }
 
+/// The offsets are in bytes, from the first elements.
+pub extern "sysv64" fn move_elements(source: usize, from: usize, target: usize, to: usize, bytes: usize) {
+    let element =
+        |array: usize, offset: usize| (array + rjvm_gc::header::ARRAY_DATA_OFFSET + offset) as *mut u8;
+    // SAFETY: compiled code has checked both ranges. The C library moves aligned elements whole.
+    unsafe { element(target, to).copy_from(element(source, from), bytes) }
+}
+
 pub extern "sysv64" fn float_remainder(left: f32, right: f32) -> f32 {
     left % right
 }

@@ -77,6 +77,7 @@ helpers! {
 
     /// Stores a reference, with the barrier, and changes no register.
     Store = machine::store;
+    MoveElements = helpers::move_elements;
     Pause = machine::pause;
     TryLock = helpers::try_lock;
     Unlock = helpers::unlock;
@@ -94,6 +95,6 @@ helpers! {
 impl Helper {
     /// Whether the memory that code has read may be different after a leaf.
     pub fn writes(self) -> bool {
-        self == Self::Pause
+        matches!(self, Self::MoveElements | Self::Pause)
     }
 }

@@ -13,9 +13,11 @@ use rjvm_runtime::{Class, Method, Obj, Symbol, Thread};
 use crate::code::{Code, FrameRecord, FrameValues, Location, decode};
 use crate::ir::{BOXED, Meta, Resume};
 
+type Bytecode = (Meta<Method>, u16);
+
 /// Each view costs a translation.
 #[derive(Default)]
-pub struct Views(RwLock<HashMap<(Meta<Method>, u16), Arc<FrameView>>>);
+pub struct Views(RwLock<HashMap<Bytecode, Arc<FrameView>>>);
 
 impl Views {
     fn get(&self, method: &'static Method, bci: u16) -> Arc<FrameView> {

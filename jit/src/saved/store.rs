@@ -4,6 +4,7 @@
 //! | count | rows, sorted by key | blobs |
 //! ```
 
+use std::io::{BufReader, Read, Seek};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,7 +13,8 @@ use rjvm_cache::{Entry, Folder, Key, Kind, Miss};
 
 /// A blob that so many saves in a row have found unused is left out.
 const OLDEST: u8 = 12;
-const MOST_BYTES: usize = 96 << 20;
+const MOST_BYTES: u64 = 96 << 20;
+const BUFFER_SIZE: usize = 64 << 10;
 const ROW_SIZE: usize = 21;
 
 const UNUSED: u8 = 0;
@@ -106,43 +108,51 @@ impl Store {
         old: Option<&Self>,
         new: &HashMap<u64, &Blob>,
     ) -> std::io::Result<()> {
-        let mut blobs: Vec<(u64, u8, &[u8], &[u8])> =
-            new.iter().map(|(&key, blob)| (key, 0, &*blob.head, &*blob.tail)).collect();
-        // SAFETY: an entry of the cache is replaced, and never changed.
-        let mapped = old.map(|old| unsafe { memmap2::Mmap::map(&old.entry.file) }).transpose()?;
-        for (old, bytes) in old.iter().zip(&mapped) {
-            for (row, mark) in
-                old.rows().iter().map(Row::read).zip(old.marks.iter().map(|mark| mark.load(Relaxed)))
-            {
-                let age = if mark == USED { 0 } else { row.age + 1 };
-                if mark != STALE && age <= OLDEST && !new.contains_key(&row.key) {
-                    let (head, rest) = bytes[row.offset as usize..].split_at(row.head as usize);
-                    blobs.push((row.key, age, head, &rest[..row.tail as usize]));
-                }
-            }
+        let fresh = |(&key, blob): (&u64, &&Blob)| Row {
+            key,
+            offset: 0,
+            head: blob.head.len() as u32,
+            tail: blob.tail.len() as u32,
+            age: 0,
+        };
+        let mut rows: Vec<Row> = new.iter().map(fresh).collect();
+        for (row, mark) in old.iter().flat_map(|old| old.rows().iter().map(Row::read).zip(&old.marks)) {
+            let (mark, is_replaced) = (mark.load(Relaxed), new.contains_key(&row.key));
+            let age = if mark == USED { 0 } else { row.age + 1 };
+            rows.extend((mark != STALE && age <= OLDEST && !is_replaced).then_some(Row { age, ..row }));
         }
-        let mut size = 0;
-        blobs.sort_by_key(|&(_, age, ..)| age);
-        blobs.retain(|(_, _, head, tail)| {
-            size += head.len() + tail.len();
-            size <= MOST_BYTES
+        let mut total = 0;
+        rows.sort_by_key(|row| row.age);
+        rows.retain(|row| {
+            total += u64::from(row.head + row.tail);
+            total <= MOST_BYTES
         });
-        blobs.sort_unstable_by_key(|&(key, ..)| key);
+        rows.sort_unstable_by_key(|row| row.key);
 
-        let (mut index, mut offset) =
-            ((blobs.len() as u32).to_le_bytes().to_vec(), (4 + blobs.len() * ROW_SIZE) as u32);
-        for &(key, age, head, tail) in &blobs {
-            let (head, tail) = (head.len() as u32, tail.len() as u32);
-            Row { key, offset, head, tail, age }.write(&mut index);
-            offset += head + tail;
+        let (mut index, mut end) =
+            ((rows.len() as u32).to_le_bytes().to_vec(), (4 + rows.len() * ROW_SIZE) as u32);
+        for &row in &rows {
+            Row { offset: end, ..row }.write(&mut index);
+            end += row.head + row.tail;
         }
-        // Small parts would each be a write of their own.
-        let payload = [&*index]
-            .into_iter()
-            .chain(blobs.iter().flat_map(|&(_, _, head, tail)| [head, tail]))
-            .collect::<Vec<_>>()
-            .concat();
-        folder.write(Kind::Code, key, &[&payload])
+        // The old blobs come in the order in which they lie, and pass through a small buffer.
+        let (mut input, mut position) =
+            (old.map(|old| BufReader::with_capacity(BUFFER_SIZE, &old.entry.file)), 0);
+        input.iter_mut().try_for_each(Seek::rewind)?;
+        let mut bytes = Vec::new();
+        folder.write_with(Kind::Code, key, end.into(), |output| {
+            output.write_all(&index)?;
+            rows.iter().try_for_each(|row| match (new.get(&row.key), &mut input) {
+                (Some(blob), _) => output.write_all(&blob.head).and_then(|()| output.write_all(&blob.tail)),
+                (None, input) => {
+                    let input = input.as_mut().expect("the other rows are the old file's");
+                    bytes.resize((row.head + row.tail) as usize, 0);
+                    input.seek_relative(i64::from(row.offset) - position)?;
+                    position = i64::from(row.offset + row.head + row.tail);
+                    input.read_exact(&mut bytes).and_then(|()| output.write_all(&bytes))
+                }
+            })
+        })
     }
 }
 

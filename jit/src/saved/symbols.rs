@@ -82,20 +82,20 @@ fn require(holds: bool) -> Result<(), Unmet> {
 }
 
 impl Binder<'_> {
+    fn bound<T>(&self, symbol: SymbolId) -> Result<&'static T, Unmet> {
+        match self.values[symbol.index()] {
+            0 => Err(Unmet::Yet),
+            // SAFETY: the callers pass the symbol of a `T`, which was bound to one that is loaded.
+            address => Ok(unsafe { at_address(address) }),
+        }
+    }
+
     pub fn class(&self, symbol: SymbolId) -> Result<&'static Class, Unmet> {
-        // SAFETY: the symbol is a class's, and has been given the address of one that is loaded.
-        Some(self.values[symbol.index()])
-            .filter(|&address| address != 0)
-            .map(|address| unsafe { at_address(address) })
-            .ok_or(Unmet::Yet)
+        self.bound(symbol)
     }
 
     fn method(&self, symbol: SymbolId) -> Result<&'static Method, Unmet> {
-        // SAFETY: as for a class.
-        Some(self.values[symbol.index()])
-            .filter(|&address| address != 0)
-            .map(|address| unsafe { at_address(address) })
-            .ok_or(Unmet::Yet)
+        self.bound(symbol)
     }
 
     /// Binds the classes that exist, with their methods and mirrors.

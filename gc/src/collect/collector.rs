@@ -109,7 +109,7 @@ impl Collector {
     /// if the heap's maximum allows.
     pub fn set_limits(&self, Shared { settings, memory, limits }: &Shared, least: usize) {
         let (old_used, survivors) = (memory.old.used(), memory.survivors.used().len());
-        let fill = self.young.allowance();
+        let fill = self.young.allowance(settings);
         let stress_fill = STRESS_INTERVAL.max((old_used + memory.image().len()) / STRESS_HEAP_SHARE);
         let wanted = if settings.config.stress { stress_fill.min(fill) } else { fill };
         let promotable = policy::promotable(memory.old.gap()).saturating_sub(survivors);

@@ -88,6 +88,11 @@ impl OldPolicy {
         footprint > (max + max / 8).min(self.capacity * 3) + MODEST_HEADROOM
     }
 
+    /// Whether compacting is worth a long pause while the program is idle.
+    pub fn is_sparse(used: usize, footprint: usize) -> bool {
+        footprint > 2 * used + MODEST_HEADROOM
+    }
+
     /// Grows to hold `used` bytes, as far as the maximum allows.
     pub fn cover(&mut self, settings: &Settings, used: usize) {
         self.capacity = self.capacity.max(used.next_multiple_of(SPACE_ALIGNMENT).min(settings.old_limit()));

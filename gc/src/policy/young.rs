@@ -64,8 +64,10 @@ impl YoungPolicy {
     }
 
     /// How much may be allocated before the next collection.
-    pub fn allowance(&self) -> usize {
-        self.fill.min(self.paced_fill)
+    pub fn allowance(&self, settings: &Settings) -> usize {
+        // Compiled code allocates a little more on its way to a safepoint, which must not touch another huge page.
+        const MARGIN: usize = 32 * KIB;
+        (self.fill - if settings.follows_pause_goal() { MARGIN } else { 0 }).min(self.paced_fill)
     }
 
     /// Makes pauses, each of which helps a background cycle, come sooner while the cycle is behind or
@@ -74,7 +76,8 @@ impl YoungPolicy {
         const SMALLEST: usize = 128 * KIB;
         const PAUSES_LEFT: usize = 8;
         let Some(room) = room.filter(|_| settings.follows_pause_goal()) else { return self.stop_pacing() };
-        let by_progress = if keeps_up { self.paced_fill.saturating_mul(2) } else { self.allowance() / 2 };
+        let by_progress =
+            if keeps_up { self.paced_fill.saturating_mul(2) } else { self.allowance(settings) / 2 };
         let promoted_share = survival.promoted as f64 / survival.eden_used.max(1) as f64;
         let by_room = ((room / PAUSES_LEFT) as f64 / promoted_share.max(f64::EPSILON)) as usize;
         self.paced_fill = by_progress.min(by_room).max(SMALLEST);

@@ -122,3 +122,34 @@ fn an_idle_heap_shrinks_without_a_full_collection_once_it_is_large() {
     assert_eq!((world.count(CollectionKind::Full), world.heap.used()), (1, 100 * (10 * KIB + 16)));
     assert!(world.heap.spaces().old.committed < 8 * MIB);
 }
+
+#[test]
+fn an_idle_heap_of_scattered_survivors_is_compacted() {
+    let _heap = exclusive();
+    let mut world = World::new(with_max(512 * MIB));
+    (0..8000).for_each(|_| _ = world.root(Class::Bytes, 10 * KIB));
+    world.full();
+    (0..8000).filter(|root| root % 10 != 0).for_each(|root| world.drop_root(root));
+    let fulls = world.count(CollectionKind::Full);
+    while world.count(CollectionKind::Full) == fulls {
+        world.collect(Request::Idle);
+    }
+    let addresses = world.roots.0.iter().filter(|root| !root.is_null()).map(|root| root.address());
+    assert!(addresses.clone().max().unwrap() - addresses.min().unwrap() < 8 * MIB);
+}
+
+#[test]
+fn a_program_that_outruns_marking_in_a_tight_heap_is_paced_rather_than_stopped() {
+    let _heap = exclusive();
+    let mut world = World::new(with_max(96 * MIB));
+    let (count, mut random) = (48 * KIB, fastrand::Rng::with_seed(1));
+    let array = world.root(Class::Objects, count);
+    let replace = |world: &mut World, index| {
+        let object = world.try_new(Class::Bytes, KIB - 16).unwrap();
+        store(world.at(array), element(index), object);
+    };
+    (0..count).for_each(|index| replace(&mut world, index));
+    let fulls = world.count(CollectionKind::Full);
+    (0..4 * count).for_each(|_| replace(&mut world, random.usize(..count)));
+    assert_eq!(world.count(CollectionKind::Full), fulls);
+}

@@ -63,6 +63,11 @@ impl<'a> Session<'a> {
         } else {
             self.full(Cause::Idle, false, Target::Compact);
         }
+        // Scattered survivors keep whole regions, which only a compaction gives back.
+        if !self.outcome.cycles.is_empty() && OldPolicy::is_sparse(memory.old.used(), memory.old.footprint())
+        {
+            self.full(Cause::Idle, false, Target::Compact);
+        }
         memory.eden.trim(0);
         memory.survivors.trim(0);
     }

@@ -115,7 +115,7 @@ impl Collector {
         let promotable = policy::promotable(memory.old.gap()).saturating_sub(survivors);
         let allowed = settings.geometry.usable().saturating_sub(old_used + survivors).min(promotable);
         let eden = wanted.max(least).min(allowed) / OBJECT_ALIGNMENT * OBJECT_ALIGNMENT;
-        memory.eden.set_size(eden);
+        memory.eden.set_size(eden, allowed);
         limits.reserve.store(policy::promotion_reserve(eden + survivors), Relaxed);
 
         limits.largest_young.store(self.young.largest_object(settings), Relaxed);

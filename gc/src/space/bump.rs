@@ -22,10 +22,6 @@ impl Bump {
         self.top.store(top, Relaxed);
     }
 
-    pub fn limit(&self) -> usize {
-        self.limit.load(Relaxed)
-    }
-
     pub fn set_limit(&self, limit: usize) {
         self.limit.store(limit, Relaxed);
     }

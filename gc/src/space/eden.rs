@@ -21,19 +21,26 @@ pub(crate) struct Eden {
     free: Bump,
     /// From here on, memory is as zero as the system gave it.
     untouched: AtomicUsize,
+    /// How far beyond its size Eden may be filled on credit.
+    credit: AtomicUsize,
 }
 
 impl Eden {
     pub fn new() -> Self {
-        Self { free: Bump::empty_at(EDEN.start), untouched: AtomicUsize::new(EDEN.start) }
+        Self {
+            free: Bump::empty_at(EDEN.start),
+            untouched: AtomicUsize::new(EDEN.start),
+            credit: AtomicUsize::new(0),
+        }
     }
 
     pub fn used(&self) -> Range<usize> {
         EDEN.start..self.free.top()
     }
 
-    /// Sets how many bytes may be in use before allocation fails.
-    pub fn set_size(&self, bytes: usize) {
+    /// Sets how many bytes may be in use before allocation fails, and the `most` that credit may lead to.
+    pub fn set_size(&self, bytes: usize, most: usize) {
+        self.credit.store((most.min(EDEN.len()) - bytes).min(MAX_CREDIT) & !(OBJECT_ALIGNMENT - 1), Relaxed);
         self.free.set_limit(EDEN.start + bytes);
     }
 
@@ -56,7 +63,7 @@ impl Eden {
 
     /// Refills `tlab` from a little beyond Eden's size, after zeroed memory for an object.
     pub fn allocate_on_credit(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
-        let credit = MAX_CREDIT.min(EDEN.end.saturating_sub(self.free.limit()));
+        let credit = self.credit.load(Relaxed);
         let taken = self.zeroed(self.free.take_beyond(credit, bytes, bytes + MIN_REFILL)?);
         tlab.replace(taken.start + bytes..taken.end);
         Some(taken.start)

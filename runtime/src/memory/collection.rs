@@ -32,6 +32,12 @@ impl Thread {
         if let Some(address) = heap.allocate(&self.tlab, bytes) {
             return Ok(address);
         }
+        if let Some(rest) = self.start_up_allowance.take().checked_sub(bytes)
+            && let Some(address) = heap.allocate_overdrawing(bytes)
+        {
+            self.start_up_allowance.set(rest);
+            return Ok(address);
+        }
         if self.out_of_memory.get() || self.holds_off_stops() {
             return heap.allocate_overdrawing(bytes).ok_or_else(|| self.throw_out_of_memory(Exhausted::Heap));
         }

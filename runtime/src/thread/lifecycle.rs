@@ -69,8 +69,10 @@ impl Thread {
     /// If the system refuses a thread, the next call tries again.
     pub(crate) fn wake_dormant_threads(&self) {
         let native_size = NativeStack::size_for(self.vm.options.thread_stack_size);
-        lock(&self.vm.threads.dormant)
-            .retain(|&thread| !create_os_thread(Start { thread, native_size, service: None }));
+        lock(&self.vm.threads.dormant).retain(|&thread| {
+            thread.start_up_allowance.set(16 << 10);
+            !create_os_thread(Start { thread, native_size, service: None })
+        });
     }
 
     /// Starts a daemon thread of the system group that runs Rust code, in the VM.

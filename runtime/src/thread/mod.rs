@@ -77,6 +77,8 @@ pub struct Thread {
     pub(crate) nested_throws: Cell<u8>,
     /// The thread is making an `OutOfMemoryError`.
     pub(crate) out_of_memory: Cell<bool>,
+    /// Bytes by which a thread that was woken late may overdraw the heap, which can be full by then.
+    pub(crate) start_up_allowance: Cell<usize>,
     /// The classes whose supertypes this thread is loading, by loader and name.
     pub(crate) defining: Cell<Vec<(u32, crate::Symbol)>>,
 }
@@ -116,6 +118,7 @@ impl Thread {
             hash_state: Cell::new(0),
             nested_throws: Cell::new(0),
             out_of_memory: Cell::new(false),
+            start_up_allowance: Cell::new(0),
             defining: Cell::default(),
         }
     }

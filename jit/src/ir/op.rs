@@ -231,8 +231,11 @@ pub enum Lanewise {
     Splat,
     /// A shift's count is not a vector.
     Binary(BinaryOp),
-    Sqrt,
+    Math(Math),
     Same,
+    /// Moves the lanes round by so many bytes.
+    Rotate(u8),
+    First,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -158,7 +158,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn math(&mut self, math: Math, args: &[clif::Value], ty: clif::Type) -> clif::Value {
+    pub(super) fn math(&mut self, math: Math, args: &[clif::Value], ty: clif::Type) -> clif::Value {
         let (ins, first) = (self.at.ins(), args[0]);
         match math {
             Math::Negate if ty.is_float() => ins.fneg(first),

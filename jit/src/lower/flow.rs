@@ -14,6 +14,8 @@ const SPARSEST_TABLE: i64 = 6;
 /// The processor predicts a few tests better than one jump through a table.
 const FEWEST_IN_TABLE: usize = 10;
 const FEWEST_TO_HALVE: usize = 4;
+/// A loop with so many stores its variables once in each pass, and not in the exit of each guard.
+const MANY_GUARDS: usize = 24;
 const MOST_LOOP_CONSTANTS: usize = 5;
 
 /// A Cranelift block that has not ended, on its way to a join.
@@ -28,6 +30,7 @@ pub(super) struct Edge {
 
 pub(super) struct LoopTraits {
     pub calls_often: bool,
+    guards: usize,
     has_calls: bool,
     has_safepoints: bool,
     /// The values that its nodes use, other than on rare paths.
@@ -50,7 +53,9 @@ impl LoopTraits {
                 }
             }
         }
-        Self { calls_often: calls >= 0.5 * passes, has_calls, has_safepoints, uses }
+        let nodes = found.blocks.iter().flat_map(|&block| &graph[block].nodes);
+        let guards = nodes.filter(|&&node| matches!(graph[node].op, Op::Guard(..))).count();
+        Self { calls_often: calls >= 0.5 * passes, guards, has_calls, has_safepoints, uses }
     }
 }
 
@@ -148,6 +153,14 @@ impl Lowering<'_, '_> {
             inputs = self.begin_loop(inputs, &live);
         }
         graph.phis(block).zip(inputs).for_each(|(phi, input)| self.define(phi, Some(input)));
+        let guards = self
+            .loops
+            .around(block)
+            .filter(|_| graph[block].is_loop_header)
+            .map_or(0, |index| self.loop_traits[index].guards);
+        if guards >= MANY_GUARDS {
+            graph.phis(block).for_each(|phi| self.store(phi));
+        }
     }
 
     /// What does not change in a loop is stored before it, and kept in a register only if the loop uses it.
@@ -156,7 +169,7 @@ impl Lowering<'_, '_> {
         let (phis, mut carried) = (inputs.len(), Vec::new());
         for &value in live {
             self.store(value);
-            let LoopTraits { calls_often, has_calls, has_safepoints, ref uses } = self.loop_traits[index];
+            let LoopTraits { calls_often, has_calls, has_safepoints, ref uses, .. } = self.loop_traits[index];
             let register = (!calls_often && uses.contains(&value)).then(|| self.get(value));
             self.held[value.index()] = Held { register, is_stored: true, is_young: false };
             if let Some(register) =

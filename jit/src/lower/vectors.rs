@@ -32,7 +32,18 @@ impl Lowering<'_, '_> {
                 self.at.ins().splat(ty, narrow)
             }
             Lanewise::Splat => self.at.ins().splat(ty, operands[0]),
-            Lanewise::Sqrt => self.at.ins().sqrt(operands[0]),
+            Lanewise::Math(math) => self.math(math, &operands, ty),
+            Lanewise::First => self.at.ins().extractlane(operands[0], 0),
+            Lanewise::Rotate(bytes) => {
+                let order = MemFlagsData::new().with_endianness(clif::Endianness::Little);
+                let sources: Vec<u8> = (0..16).map(|byte| (byte + bytes) % 16).collect();
+                let (sources, raw) = (
+                    self.at.func.dfg.immediates.push(sources.into()),
+                    self.at.ins().bitcast(types::I8X16, order, operands[0]),
+                );
+                let rotated = self.at.ins().shuffle(raw, raw, sources);
+                self.at.ins().bitcast(ty, order, rotated)
+            }
             Lanewise::Binary(operator) if ty.lane_type().is_float() => {
                 self.float_binary(operator, operands[0], operands[1], ty)
             }

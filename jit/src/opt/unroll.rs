@@ -14,6 +14,8 @@ const GUARD_COST: usize = 5;
 const MOST_COPIES: usize = 4;
 
 const VECTORS_PER_PASS: usize = 2;
+/// Each pass folds its lanes into a scalar, which takes several instructions.
+const VECTORS_TO_REDUCE: usize = 8;
 
 struct Plan<'l> {
     found: &'l Loop,
@@ -46,7 +48,12 @@ fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<Plan<'l>> {
     if let Some(vectors) =
         vectorise::Plan::of(graph, found, counted).filter(|plan| passes >= 2.0 * plan.lanes() as f32)
     {
-        let copies = vectors.lanes() * if vectors.lanes() <= MOST_COPIES { VECTORS_PER_PASS } else { 1 };
+        let per_pass = match vectors.reduction {
+            Some(_) if passes >= (4 * VECTORS_TO_REDUCE * vectors.lanes()) as f32 => VECTORS_TO_REDUCE,
+            _ if vectors.lanes() <= MOST_COPIES => VECTORS_PER_PASS,
+            _ => 1,
+        };
+        let copies = vectors.lanes() * per_pass;
         return Some(Plan { found, counted, copies, vectors: Some(vectors) });
     }
     let copies = (LARGEST_BODY / graph[body].nodes.iter().map(cost).sum::<Option<usize>>()?).min(MOST_COPIES);
@@ -114,11 +121,18 @@ fn add_main_loop(graph: &mut Graph, &Plan { found, counted, copies, ref vectors 
     }
     let mut editor = Editor { graph, block: body };
     if let Some(plan) = vectors {
+        let mut terms = Vec::new();
         for _ in 0..copies / plan.lanes() {
             let counter = substitution[&counted.counter];
-            plan.add_passes(&mut editor, counted, counter);
+            terms.extend(plan.add_passes(&mut editor, counted, counter));
             substitution
                 .insert(counted.counter, editor.binary_with(BinaryOp::Add, counter, plan.lanes() as i64));
+        }
+        if let Some(reduction) = plan.reduction {
+            substitution.insert(
+                reduction.phi,
+                plan.reduce(&mut editor, reduction, substitution[&reduction.phi], terms),
+            );
         }
     } else {
         substitution = (0..copies).fold(substitution, |phis, _| add_pass(&mut editor, found, phis));

@@ -1,4 +1,5 @@
-//! Runs several passes of a loop at once, if it only combines elements of arrays at the counter.
+//! Runs several passes of a loop at once, if it only combines elements of arrays at the counter, and may fold
+//! them into one integer.
 
 use foldhash::HashSet;
 use rjvm_classfile::BasicType;
@@ -19,8 +20,31 @@ pub struct Plan {
     indices: Vec<Value>,
     /// Loads, stores, and what is computed in between.
     lanewise: Vec<Value>,
+    pub reduction: Option<Reduction>,
     /// Accesses that may touch the same element in different passes.
     pairs: Vec<(Value, Value)>,
+}
+
+/// `phi = phi op term`, where nothing else uses the phi and the order makes no difference.
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    pub phi: Value,
+    node: Value,
+    term: Value,
+}
+
+impl Reduction {
+    fn of(graph: &Graph, phi: Value) -> Option<Self> {
+        let node = graph[phi].args[1];
+        let is_associative =
+            matches!(graph[node].op, Op::Binary(Add | And | Or | Xor) | Op::Math(Math::Min | Math::Max));
+        let position = graph[node]
+            .args
+            .iter()
+            .position(|&arg| arg == phi)
+            .filter(|_| is_associative && !graph[phi].ty.is_float())?;
+        Some(Self { phi, node, term: graph[node].args[1 - position] })
+    }
 }
 
 /// Narrow elements are computed as ints, which gives the same low bits only for some operations.
@@ -35,7 +59,10 @@ fn lanewise(op: Op, element: BasicType) -> Option<Lanewise> {
         Op::Binary(Div) if is_float => Lanewise::Binary(Div),
         Op::Binary(operator @ (Shl | Ushr)) if is_word => Lanewise::Binary(operator),
         Op::Binary(Shr) if element == BasicType::Int => Lanewise::Binary(Shr),
-        Op::Math(Math::Sqrt) => Lanewise::Sqrt,
+        Op::Math(Math::Sqrt) => Lanewise::Math(Math::Sqrt),
+        Op::Math(math @ (Math::Min | Math::Max | Math::Abs)) if element == BasicType::Int => {
+            Lanewise::Math(math)
+        }
         Op::Convert(to) if Type::of(to) == Type::Int && size_of_type(to) == size_of_type(element) => {
             Lanewise::Same
         }
@@ -48,12 +75,21 @@ impl Plan {
         let (body, is_invariant) = (graph[found.latch].nodes.split_last()?.1, |value: &Value| {
             !found.blocks.contains(&graph[*value].block)
         });
-        let element = body.iter().find_map(|&node| {
-            if let Op::Store(Place::Element(element)) = graph[node].op { Some(element) } else { None }
+        let element = body.iter().find_map(|&node| match graph[node].op {
+            Op::Load(Place::Element(element)) | Op::Store(Place::Element(element)) => Some(element),
+            _ => None,
         })?;
-        (counted.step == 1 && graph.phis(found.header).count() == 1 && element != BasicType::Reference)
-            .then_some(())?;
-        let mut plan = Self { element, indices: Vec::new(), lanewise: Vec::new(), pairs: Vec::new() };
+        let reduction =
+            match graph.phis(found.header).filter(|&phi| phi != counted.counter).collect::<Vec<_>>()[..] {
+                [] => None,
+                [phi] if matches!(element, BasicType::Int | BasicType::Long) => {
+                    Some(Reduction::of(graph, phi)?)
+                }
+                _ => return None,
+            };
+        (counted.step == 1 && element != BasicType::Reference).then_some(())?;
+        let mut plan =
+            Self { element, indices: Vec::new(), lanewise: Vec::new(), reduction, pairs: Vec::new() };
         let (mut indices, mut vectors) = (HashSet::from_iter([counted.counter]), HashSet::default());
         for &value in body {
             let node = &graph[value];
@@ -69,6 +105,10 @@ impl Plan {
             let is_data = |value: &Value| {
                 (vectors.contains(value) || is_invariant(value)) && graph[*value].ty == Type::of(element)
             };
+            if let Some(Reduction { term, .. }) = reduction.filter(|reduction| reduction.node == value) {
+                lanewise(node.op, element).filter(|_| vectors.contains(&term) && is_data(&term))?;
+                continue;
+            }
             let fits = match (lanewise(node.op, element)?, &node.args[..]) {
                 (Lanewise::Load | Lanewise::Store, [array, index, data @ ..]) => {
                     is_invariant(array) && indices.contains(index) && data.iter().all(is_data)
@@ -127,8 +167,31 @@ impl Plan {
         })
     }
 
-    /// Adds the passes from `counter` on, one for each lane.
-    pub fn add_passes(&self, editor: &mut Editor, counted: Counted, counter: Value) {
+    /// Folds the terms of several vectors into the value that a reduction had.
+    pub fn reduce(
+        &self,
+        editor: &mut Editor,
+        reduction: Reduction,
+        before: Value,
+        terms: Vec<Value>,
+    ) -> Value {
+        let Node { op, ty, .. } = editor.graph[reduction.node];
+        let across = Op::Lanes(lanewise(op, self.element).expect("the plan has checked it"), self.element);
+        let mut vector = terms
+            .into_iter()
+            .reduce(|left, right| editor.add(across, Type::Vector, &[left, right]))
+            .expect("there is a pass");
+        for bytes in [8, 4].into_iter().take(self.lanes().ilog2() as usize) {
+            let rotated =
+                editor.add(Op::Lanes(Lanewise::Rotate(bytes), self.element), Type::Vector, &[vector]);
+            vector = editor.add(across, Type::Vector, &[vector, rotated]);
+        }
+        let total = editor.add(Op::Lanes(Lanewise::First, self.element), ty, &[vector]);
+        editor.add(op, ty, &[before, total])
+    }
+
+    /// Adds the passes from `counter` on, one for each lane. Gives the terms of a reduction.
+    pub fn add_passes(&self, editor: &mut Editor, counted: Counted, counter: Value) -> Option<Value> {
         let mut scalars = Substitution::from_iter([(counted.counter, counter)]);
         self.add_indices(editor, &mut scalars);
         let mut vectors = Substitution::default();
@@ -148,5 +211,6 @@ impl Plan {
             let args: Operands = args.iter().enumerate().map(operand).collect();
             vectors.insert(value, editor.add(Op::Lanes(op, self.element), Type::Vector, &args));
         }
+        self.reduction.map(|reduction| vectors[&reduction.term])
     }
 }

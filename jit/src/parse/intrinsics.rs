@@ -160,6 +160,9 @@ impl Parser<'_, '_, '_, '_> {
             ("java/lang/System", "arraycopy") => {
                 return Ok(self.copy_primitives(args)?.then_some(Value::NONE));
             }
+            ("java/lang/Math", "pow") if self.e.graph.constant(args[1]) == Some(2f64.to_bits() as i64) => {
+                self.e.binary(BinaryOp::Mul, args[0], args[0])
+            }
             ("java/lang/Object", "hashCode") => self.identity_hash(method, args[0])?,
             ("java/lang/Thread", "currentThread" | "currentCarrierThread") => {
                 let offset = if name == "currentThread" {

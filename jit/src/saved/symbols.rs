@@ -195,8 +195,8 @@ impl Binder<'_> {
                 self.class(class)?.is_initialized().then_some(()).ok_or(Unmet::Yet)
             }
             Recipe::Adapter { site, method } => require(Ok(self.site(site)?.adapter) == self.method(method)),
-            // SAFETY: as for an object.
             Recipe::Bits { object, offset, size, bits } => {
+                // SAFETY: as for an object.
                 match unsafe { read_bits(self.object(object)?, offset, size) } {
                     found if found == bits => Ok(()),
                     0 => Err(Unmet::Yet),

@@ -229,10 +229,12 @@ impl BackgroundCycle {
     }
 
     /// Marks within a pause while the cycle is behind, or takes the last steps that its threads have left.
-    /// Tells whether the marking is complete.
-    pub fn mark_until(&self, progress: f64, deadline: Instant, crew: &mut Crew) -> bool {
+    /// Without a deadline it does all. Tells whether the marking is complete.
+    pub fn mark_until(&self, progress: f64, deadline: Option<Instant>, crew: &mut Crew) -> bool {
         let (marking, finishing) = (self.marking(), self.threads_are_idle());
-        let wanted = || (finishing || self.is_behind(progress)) && Instant::now() < deadline;
+        let is_wanted_before =
+            |deadline| (finishing || self.is_behind(progress)) && Instant::now() < deadline;
+        let wanted = || deadline.is_none_or(is_wanted_before);
         if !wanted() {
             return false;
         }

@@ -78,8 +78,8 @@ impl YoungPolicy {
         let Some(room) = room.filter(|_| settings.follows_pause_goal()) else { return self.stop_pacing() };
         let by_progress =
             if keeps_up { self.paced_fill.saturating_mul(2) } else { self.allowance(settings) / 2 };
-        let promoted_share = survival.promoted as f64 / survival.eden_used.max(1) as f64;
-        let by_room = ((room / PAUSES_LEFT) as f64 / promoted_share.max(f64::EPSILON)) as usize;
+        let surviving_share = survival.from_eden as f64 / survival.eden_used.max(1) as f64;
+        let by_room = ((room / PAUSES_LEFT) as f64 / surviving_share.max(f64::EPSILON)) as usize;
         self.paced_fill = by_progress.min(by_room).max(SMALLEST);
     }
 

@@ -41,8 +41,14 @@ impl Session<'_> {
             cycle.report.pause += start.elapsed();
             self.state.old.cover(settings, old.used());
         }
-        let room = self.state.old.room_for_cycles(settings, old.small_used(), old.used());
+        let room = self.room(self.heap.memory.survivors.used().len());
         self.state.young.pace(settings, survival, room, keeps_up);
+    }
+
+    /// What can be promoted after `coming` bytes before a full collection is due, if cycles may avoid one.
+    fn room(&self, coming: usize) -> Option<usize> {
+        let old = &self.heap.memory.old;
+        self.state.old.room_for_cycles(&self.heap.settings, old.small_used(), old.used() + coming)
     }
 
     fn begin_cycle(&mut self, cause: &'static str) {
@@ -98,6 +104,8 @@ impl Session<'_> {
         let Shared { settings, memory, .. } = self.heap;
         let growth = memory.old.used() - cycle.used_at_start;
         let progress = self.state.old.progress_due(settings, cycle.used_at_start, growth);
+        // Out of room, the rest of the marking is the shorter pause: the other way is a full collection.
+        let deadline = (self.room(0) != Some(0)).then_some(deadline);
         let is_complete = match settings.config.stress {
             true => cycle.mark_a_share(),
             false => cycle.mark_until(progress, deadline, &mut self.state.workers.crew),

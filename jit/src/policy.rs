@@ -17,7 +17,7 @@ use crate::saved::{self, Unmet};
 use crate::world::SymbolId;
 use crate::{Jit, report, runtime};
 
-/// A shorter run would only pay for the compiler's thread and pages.
+/// A shorter run would only pay for the compiler's thread, pages and files.
 const COMPILE_AFTER: Duration = Duration::from_millis(15);
 const HOT_CALLS: u32 = 512;
 /// A loop with so many passes has its method compiled for the next call.
@@ -82,7 +82,7 @@ fn try_again_soon(method: &Method) -> bool {
 }
 
 impl Jit {
-    fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.vm.started.elapsed() >= COMPILE_AFTER
     }
 
@@ -144,7 +144,10 @@ impl Jit {
     /// Never a safepoint.
     pub(crate) fn note_trap(&self, code: &'static Code, guess: Guess) {
         report::trap(code, guess);
-        self.history.note_failure(guess);
+        // Many threads at once can use up the credit, which is no reason to allocate slowly from then on.
+        if guess.reason != Reason::Allocation || code.traps.load(Relaxed) >= TRAPS_TO_RECOMPILE / 2 {
+            self.history.note_failure(guess);
+        }
         if guess.reason != Reason::Interpret && !code.is_invalid() {
             self.count_trap(code);
         }

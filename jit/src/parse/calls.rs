@@ -138,7 +138,7 @@ impl Parser<'_, '_, '_, '_> {
     }
 
     pub(super) fn call_ordinarily(&mut self, method: &'static Method, args: &[Value]) -> Live<Outcomes> {
-        match self.source_to_inline(method, 1.0) {
+        match self.source_to_inline(method, 1.0, args) {
             Some(source) => {
                 Some(self.inline(method, source, args)).filter(|outcomes| !outcomes.is_empty()).ok_or(Dead)
             }

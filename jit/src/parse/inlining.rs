@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rjvm_classfile::descriptor;
 use rjvm_runtime::{KnownClass, Method, MethodTraits};
 
 use super::source::Source;
@@ -12,6 +13,7 @@ use crate::ir::*;
 const TRIVIAL_SIZE: usize = 10;
 const SMALL_SIZE: usize = 36;
 const WARM_SIZE: usize = 100;
+const SPECIALISED_SIZE: usize = 200;
 const HOT_SIZE: usize = 330;
 /// Calls for each run of the unit.
 const COLD_FREQUENCY: f32 = 0.02;
@@ -47,11 +49,31 @@ impl Parser<'_, '_, '_, '_> {
     }
 
     pub(super) fn would_inline(&mut self, method: &'static Method, share: f32) -> bool {
-        rjvm_interpreter::intrinsics::find(method).is_some() || self.source_to_inline(method, share).is_some()
+        rjvm_interpreter::intrinsics::find(method).is_some()
+            || self.source_to_inline(method, share, &[]).is_some()
+    }
+
+    /// Whether inlining may spare an allocation, or bind the calls on an argument that is declared more loosely.
+    fn would_specialise(&self, method: &Method, args: &[Value]) -> bool {
+        let parameters =
+            descriptor::parameters(&method.descriptor).zip(args.iter().skip((!method.is_static()).into()));
+        let is_narrower = |(declared, &arg): (&[u8], &Value)| {
+            let info = self.e.info(arg);
+            info.class.is_some_and(|class| {
+                info.is_exact && !class.is_array() && *class.name != *descriptor::class_name(declared)
+            })
+        };
+        args.iter().any(|&arg| matches!(self.e.graph[arg].op, Op::New(_))) && !method.is_constructor()
+            || parameters.filter(|(declared, _)| declared[0] == b'L').any(is_narrower)
     }
 
     /// For a call that is made on `share` of the runs of the current path.
-    pub(super) fn source_to_inline(&mut self, method: &'static Method, share: f32) -> Option<Rc<Source>> {
+    pub(super) fn source_to_inline(
+        &mut self,
+        method: &'static Method,
+        share: f32,
+        args: &[Value],
+    ) -> Option<Rc<Source>> {
         let (code, nodes, frequency) = (method.code()?, self.e.graph.nodes.len(), self.e.frequency() * share);
         let stays_apart = MethodTraits::DONT_INLINE | MethodTraits::CHANGES_CURRENT_THREAD;
         let slots = self.interpreter_slots() + usize::from(code.max_locals) + usize::from(code.max_stack);
@@ -71,6 +93,9 @@ impl Parser<'_, '_, '_, '_> {
                 }
                 _ if crate::jit().is_stressed => WARM_SIZE,
                 HOT_FREQUENCY.. => HOT_SIZE,
+                WARM_FREQUENCY.. if nodes <= FULL_GRAPH && self.would_specialise(method, args) => {
+                    SPECIALISED_SIZE
+                }
                 WARM_FREQUENCY.. if nodes <= FULL_GRAPH => WARM_SIZE,
                 COLD_FREQUENCY.. if nodes <= FULL_GRAPH || frequency >= WARM_FREQUENCY => SMALL_SIZE,
                 _ => TRIVIAL_SIZE,

@@ -30,7 +30,6 @@ use crate::ir::Meta;
 use crate::parse::Unit;
 use crate::world::World;
 
-const OPEN_AFTER: Duration = Duration::from_millis(6);
 /// A file is written if the compiling that it spares takes this long, and as long again for each such share
 /// of what it has already.
 const WORTH_SAVING: Duration = Duration::from_millis(4);
@@ -123,7 +122,7 @@ fn profile_key(method: &Method) -> u64 {
 impl Saved {
     fn files(&'static self) -> Option<&'static Files> {
         let vm = crate::jit().vm;
-        let is_due = self.files.get().is_some() || vm.options.train || vm.started.elapsed() >= OPEN_AFTER;
+        let is_due = self.files.get().is_some() || vm.options.train || crate::jit().is_due();
         is_due.then(|| self.files.get_or_init(|| Files::open(vm)).as_ref()).flatten()
     }
 

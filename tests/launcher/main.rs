@@ -1,6 +1,7 @@
 //! The `rjvm` command, as a user meets it.
 
 mod cache;
+mod code_cache;
 mod common;
 mod confined;
 mod diagnosis;

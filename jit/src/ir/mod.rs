@@ -8,6 +8,7 @@ mod info;
 mod liveness;
 mod loops;
 mod op;
+mod types;
 
 use std::fmt;
 use std::ops::{Index, IndexMut};
@@ -18,6 +19,7 @@ pub use self::info::Info;
 pub use self::liveness::Liveness;
 pub use self::loops::{Loop, Loops};
 pub use self::op::*;
+pub use self::types::{Cond, Meta, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(pub u32);

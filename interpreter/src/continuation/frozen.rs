@@ -13,7 +13,7 @@ use std::ops::ControlFlow;
 use rjvm_gc::Ref;
 use rjvm_runtime::metadata::address_of;
 use rjvm_runtime::monitor::LockEntry;
-use rjvm_runtime::{JResult, KnownClass, Method, Obj, Thread};
+use rjvm_runtime::{JResult, KnownClass, Method, MethodTraits, Obj, Thread};
 
 use crate::code::{Translation, WORD};
 use crate::dispatch::Value;
@@ -54,7 +54,9 @@ struct Header {
     extent: u32,
     /// Those that have yet to be thawed.
     locks: u32,
-    pause: u32,
+    pause: Pause,
+    /// A frame's locals may be asked for, which only a frame on the stack can give.
+    thaws_whole: bool,
 }
 
 /// Valid until the next safepoint.
@@ -74,6 +76,7 @@ thread_local! {
 }
 
 impl Writer {
+    #[inline(always)]
     fn frame(&mut self, position: Position, method: &Method, slots: usize) {
         let (frame, mut previous) = (position.frame(), 0);
         self.bytes.extend_from_slice(
@@ -193,15 +196,20 @@ pub fn freeze(
     let method_of = |position: &Position| position.frame().method().expect("an entry frame pins its thread");
     let top = place(frames[0].free_frame());
     let mut extent = older.map_or(0, |older| Chunk::of(older).extent()).max(top);
+    let (mut thaws_whole, mut has_unloadable) = (false, false);
     frames.iter().fold(top, |above, position| {
         let (method, start) = (method_of(position), place(position.frame()));
         writer.frame(*position, method, above - start - HEADER_SLOTS);
         extent = extent.max(start + Translation::of(method).map_or(0, |code| code.frame_slots.into()));
+        thaws_whole |= method.traits.contains(MethodTraits::INSPECTED);
+        has_unloadable |= method.class().is_unloadable();
         start
     });
-    let classes =
-        frames.iter().map(|position| method_of(position).class()).filter(|class| class.is_unloadable());
-    writer.roots.extend(classes.map(|class| class.mirror().slot().cast_const()));
+    if has_unloadable {
+        let classes =
+            frames.iter().map(|position| method_of(position).class()).filter(|class| class.is_unloadable());
+        writer.roots.extend(classes.map(|class| class.mirror().slot().cast_const()));
+    }
 
     let chunk = writer.allocate(thread);
     WRITER.set(writer);
@@ -213,7 +221,8 @@ pub fn freeze(
         top,
         extent,
         locks,
-        pause: pause as u32,
+        pause,
+        thaws_whole,
     });
     chunk
 }
@@ -223,6 +232,7 @@ impl Chunk {
         Self(Object::expect(handle.raw()))
     }
 
+    #[inline(always)]
     fn element(self, index: u32) -> Place<Ref> {
         self.0.element(index).expect("the writer stored every reference")
     }
@@ -244,7 +254,7 @@ impl Chunk {
     }
 
     pub fn pause(self) -> Pause {
-        [Pause::Yielding, Pause::Entering, Pause::Waiting][self.header().get().pause as usize]
+        self.header().get().pause
     }
 
     /// In slots, from the oldest frame to the end of the highest.
@@ -260,7 +270,7 @@ impl Chunk {
     /// Puts back the locks and up to `count` frames, each as far above `base` as it was.
     pub fn thaw(self, thread: &Thread, base: Frame, count: usize) -> Thawed {
         let (mut header, mut reader) = (self.header().get(), self.unread());
-        if std::mem::replace(&mut header.pause, Pause::Yielding as u32) != Pause::Yielding as u32 {
+        if std::mem::replace(&mut header.pause, Pause::Yielding) != Pause::Yielding {
             self.element(MONITOR).set(Ref::NULL);
         }
         // What stayed in the chunk would outlive the frame that it has gone to.
@@ -283,7 +293,7 @@ impl Chunk {
         };
         let (newest, mut method) = next_frame(&mut reader);
         let mut oldest = newest.frame();
-        for _ in 1..count {
+        for _ in 1..if header.thaws_whole { usize::MAX } else { count } {
             if reader.0.is_empty() {
                 break;
             }

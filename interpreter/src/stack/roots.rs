@@ -76,7 +76,7 @@ impl Position {
     }
 
     /// Gives the slots that are not dead, the lowest first. `visit` must not reach a safepoint.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_each_live_slot(self, mut visit: impl FnMut(usize, SlotUse)) {
         let Some(method) = self.frame().method() else { return };
         let packed = recent(self.saved()).map(|(entry, tag)| entry.load(Relaxed) ^ tag);

@@ -60,6 +60,9 @@ impl State {
 
     /// Fills and locks the objects. Never a safepoint.
     pub fn fill(&mut self, thread: &Thread) {
+        if self.objects.is_empty() {
+            return;
+        }
         self.references.extend(self.objects.iter().map(|object| object.raw()));
         for (plan, &object) in self.plan.objects.iter().zip(&self.objects) {
             for &(offset, basic_type, source) in &plan.contents {

@@ -7,8 +7,10 @@ use flate2::bufread::GzEncoder;
 use rjvm_classfile::BasicType::{self, Byte, Int, Reference};
 use rjvm_inspect::hprof::{ClassDump, Field, Id, Root, StackFrame, Writer};
 
+type Fields = &'static [(&'static str, BasicType)];
+
 /// Each class by its name, with the index of its superclass and the fields that the analysis looks at.
-const CLASSES: [(&str, usize, &[(&str, BasicType)]); 10] = [
+const CLASSES: [(&str, usize, Fields); 10] = [
     ("java/lang/Object", usize::MAX, &[]),
     ("java/lang/Class", 0, &[]),
     ("java/lang/String", 0, &[("value", Reference), ("coder", Byte)]),

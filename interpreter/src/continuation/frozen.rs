@@ -143,7 +143,9 @@ impl Reader<'_> {
     #[inline(always)]
     fn slots(&mut self, mut store: impl FnMut(usize, Option<u64>)) {
         let mut slot = 0;
-        while let [byte @ ..END_OF_FRAME] = self.take() {
+        while let [byte] = self.take()
+            && byte != END_OF_FRAME
+        {
             slot += usize::from(byte >> 2);
             let value = match byte & 3 {
                 ZERO => Some(0),

@@ -14,14 +14,18 @@ use crate::handlers::{allocation, arrays, branches, calls, entry, fields, monito
 use crate::stack::{Frame, throw};
 use crate::{compiler, continuation, trace};
 
+const fn form_among(form: u8, forms: u8) -> u8 {
+    form % forms
+}
+
 /// The handlers of one operation. Forms that it lacks share the first.
 macro_rules! forms {
     ($name:ident, $forms:literal, $profile:literal) => {
         [
             handlers::$name::<0, $profile> as Handler,
-            handlers::$name::<{ 1 % $forms }, $profile>,
-            handlers::$name::<{ 2 % $forms }, $profile>,
-            handlers::$name::<{ 3 % $forms }, $profile>,
+            handlers::$name::<{ form_among(1, $forms) }, $profile>,
+            handlers::$name::<{ form_among(2, $forms) }, $profile>,
+            handlers::$name::<{ form_among(3, $forms) }, $profile>,
         ]
     };
 }

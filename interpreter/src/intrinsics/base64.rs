@@ -11,8 +11,10 @@ use super::{Arguments, intrinsics};
 /// Text is decoded in pieces, so that what precedes padding or a fault is not lost.
 const PIECE: usize = 512;
 
+type Parts<'a> = (&'a [u8], &'a [Cell<u8>], &'static GeneralPurpose);
+
 /// The arguments are the source, its start and end, the target, its start, and whether the alphabet is that of URLs.
-fn parts<'a>(a: Arguments) -> Option<(&'a [u8], &'a [Cell<u8>], &'static GeneralPurpose)> {
+fn parts<'a>(a: Arguments) -> Option<Parts<'a>> {
     let engine = if a.get(6) { &URL_SAFE_NO_PAD } else { &STANDARD_NO_PAD };
     Some((a.array(1)?.get(a.size(2)?..a.size(3)?)?, a.output(4)?.get(a.size(5)?..)?, engine))
 }

@@ -123,8 +123,10 @@ impl<const DECRYPT: bool> Aes<DECRYPT> {
     }
 }
 
+type Text<'a> = &'a [Cell<u8>];
+
 /// The arguments of a mode: input, offset, length, output, offset. Declines if writing would overtake reading.
-fn texts<'a>(a: Arguments) -> Option<(&'a [Cell<u8>], &'a [Cell<u8>])> {
+fn texts<'a>(a: Arguments) -> Option<(Text<'a>, Text<'a>)> {
     let (input, output) = (a.output(1)?.get(a.span(2, 3)?)?, a.output(4)?.get(a.span(5, 3)?)?);
     let overtakes = output.as_ptr() > input.as_ptr() && input.as_ptr_range().contains(&output.as_ptr());
     (!overtakes).then_some((input, output))
@@ -132,7 +134,7 @@ fn texts<'a>(a: Arguments) -> Option<(&'a [Cell<u8>], &'a [Cell<u8>])> {
 
 fn blocks<'a>(a: Arguments) -> Option<(&'a [Block], &'a [Block])> {
     let (input, output) = texts(a)?;
-    input.len().is_multiple_of(BLOCK).then(|| (input.as_chunks().0, output.as_chunks().0))
+    input.len().is_multiple_of(BLOCK).then_some((input.as_chunks().0, output.as_chunks().0))
 }
 
 fn block_in<'a>(object: Object, field: KnownField<Obj>) -> Option<&'a Block> {

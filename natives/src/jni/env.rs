@@ -214,6 +214,7 @@ macro_rules! outcomes {
 
             #[inline]
             fn into_c(self, $thread: &Thread) -> $c {
+                #[allow(clippy::let_unit_value, reason = "one of the types is `()`")]
                 let $value = self;
                 $convert
             }

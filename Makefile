@@ -18,11 +18,11 @@ test: setup
 	scripts/setup python3=python3
 	$(TEST)
 
-# Every fixture in every mode on every JDK, then real tools, on the release build.
+# Every fixture in every mode on every JDK, then the release build with real tools.
 test-all: jdks
 	scripts/setup tools
-	$(TEST) --release -- --include-ignored $(ONLY)
-	$(TEST) --release --test thorough -- $(ONLY)
+	$(TEST) -- --include-ignored $(ONLY)
+	$(TEST) --release --test dispatch --test thorough -- $(ONLY)
 
 lint:
 	scripts/setup shellcheck=shellcheck npx=npm

@@ -38,12 +38,17 @@ pub fn run(thread: &Thread) -> Result<()> {
     fs::write("classes/Hello.class", jar.find(b"Hello.class").context("no Hello in the warm-up")?.bytes)?;
 
     // The simplest program comes first, so that all it needs lies close together.
-    thread.scope(|| launch(thread, "classes", FROM_CLASS, "Hello"))?;
+    launch_twice(thread, "classes", FROM_CLASS, "Hello")?;
     for name in ALSO_INITIALIZED {
         thread.boot_class(name).and_then(|class| thread.initialize(class)).or_described(thread)?;
     }
-    thread.scope(|| launch(thread, "warm-up.jar", FROM_JAR, "warm-up.jar"))?;
+    launch_twice(thread, "warm-up.jar", FROM_JAR, "warm-up.jar")?;
     thread.scope(|| forget_this_process(thread))
+}
+
+/// The first time leaves unresolved what ran while a class was being initialised, and takes other paths.
+fn launch_twice(thread: &Thread, path: &str, mode: i32, name: &str) -> Result<()> {
+    (0..2).try_for_each(|_| thread.scope(|| launch(thread, path, mode, name)))
 }
 
 fn launch(thread: &Thread, path: &str, mode: i32, name: &str) -> Result<()> {

@@ -68,6 +68,13 @@ impl Thread {
             VerifyError::Verify(message) => self.throw_new(names::VERIFY_ERROR, message),
             VerifyError::Format(message) => self.throw_new(names::CLASS_FORMAT_ERROR, message),
             VerifyError::Load => Thrown,
-        })
+        })?;
+        // The verifier has loaded every other class that is caught. Asking the loader only when the heap is
+        // full would keep `Throwable` from catching that error.
+        let handlers =
+            class.methods.iter().filter_map(|method| method.code()).flat_map(|code| code.handlers());
+        let mut caught = handlers.map(|handler| handler.catch_type);
+        let throwable = caught.find(|&index| class.pool.class_name(index) == Some(b"java/lang/Throwable"));
+        throwable.map_or(Ok(()), |index| self.resolve_class(class, index).map(drop))
     }
 }

@@ -3,7 +3,7 @@
 use rjvm_classfile::mutf8;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::loading::Definition;
-use rjvm_runtime::{Change, Class, Field, JResult, KnownClass, Loader, Method, Symbol, Thread, fields};
+use rjvm_runtime::{Class, Field, JResult, KnownClass, Loader, Method, Symbol, Thread, fields};
 
 use super::env::{Buffer, Env, JObject, Succeeded, Text};
 use super::native_method;
@@ -97,17 +97,9 @@ pub extern "C" fn get_method_id<const STATIC: bool>(
         };
         method.filter(fits).ok_or_else(|| {
             let name = mutf8::to_string(name);
-            let message = match thread.vm().has(Change::DetailedMemberMessages) {
-                false => name.into_owned(),
-                true => {
-                    let owner = String::from_utf8_lossy(&class.descriptor()).into_owned();
-                    format!(
-                        "{}{owner}.{name}{}",
-                        if STATIC { "static " } else { "" },
-                        mutf8::to_string(descriptor.bytes())
-                    )
-                }
-            };
+            let owner = String::from_utf8_lossy(&class.descriptor()).into_owned();
+            let kind = if STATIC { "static " } else { "" };
+            let message = format!("{kind}{owner}.{name}{}", mutf8::to_string(descriptor.bytes()));
             thread.throw_new(names::NO_SUCH_METHOD_ERROR, message)
         })
     })

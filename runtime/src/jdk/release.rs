@@ -9,7 +9,7 @@ use crate::Vm;
 pub enum Change {
     /// The bootstrap upcalls no longer take the index in the constant pool.
     BootstrapWithoutIndex,
-    /// `NoSuchFieldError`, JNI's `NoSuchMethodError` and reflection's refusals say more than a name.
+    /// `NoSuchFieldError` and reflection's refusals say more than a name.
     DetailedMemberMessages,
     /// The old verifier spells "uninitialized" correctly.
     VerifierSpelling,

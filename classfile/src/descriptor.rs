@@ -49,6 +49,21 @@ impl BasicType {
         }
     }
 
+    /// Whether a value converts to `to` by identity or by widening (JLS 5.1.2).
+    #[inline]
+    pub fn widens_to(self, to: Self) -> bool {
+        use BasicType::{Byte, Char, Double, Float, Int, Long, Short};
+        self == to
+            || matches!(
+                (self, to),
+                (Byte, Short)
+                    | (Byte | Char | Short, Int)
+                    | (Byte | Char | Short | Int, Long)
+                    | (Byte | Char | Short | Int | Long, Float)
+                    | (Byte | Char | Short | Int | Long | Float, Double)
+            )
+    }
+
     /// The first letter of the descriptor; `L` for a reference.
     #[inline]
     pub const fn letter(self) -> u8 {

@@ -49,10 +49,10 @@ impl Typed {
             (BasicType::Reference, false) => fits(self.1.object()).then_some((Conversion::Widening, self.1)),
             (BasicType::Reference, true) => {
                 let unboxed = self.1.object().and_then(|boxed| thread.unbox(boxed));
-                let widened = unboxed.and_then(|(from, value)| Typed(from, value).widen(target.basic_type));
+                let widened = unboxed.and_then(|(from, value)| value.widened(from, target.basic_type));
                 widened.map(|value| (Conversion::Boxing, value))
             }
-            (_, true) => self.widen(target.basic_type).map(|value| (Conversion::Widening, value)),
+            (_, true) => self.1.widened(self.0, target.basic_type).map(|value| (Conversion::Widening, value)),
             (_, false) => {
                 let boxed = thread.box_value(self.0, self.1)?;
                 fits(boxed).then_some((Conversion::Boxing, boxed.into()))
@@ -72,22 +72,6 @@ impl Typed {
         self.conversion(thread, target)?
             .map(|(_, value)| value)
             .ok_or_else(|| self.mismatch(thread, &target.to_string()))
-    }
-
-    /// Java's widening of primitives.
-    #[inline]
-    pub fn widen(self, to: BasicType) -> Option<Value> {
-        use BasicType::{Byte, Char, Double, Float, Int, Long, Short};
-        let whole = || if self.0 == Long { self.1.long() } else { self.1.int().into() };
-        Some(match (self, to) {
-            _ if self.0 == to => self.1,
-            (Typed(Byte, _), Short) | (Typed(Byte | Short | Char, _), Int) => self.1,
-            (Typed(Byte | Short | Char | Int, _), Long) => Value::Long(whole()),
-            (Typed(Byte | Short | Char | Int | Long, _), Float) => Value::Float(whole() as f32),
-            (Typed(Byte | Short | Char | Int | Long, _), Double) => Value::Double(whole() as f64),
-            (Typed(_, Value::Float(single)), Double) => Value::Double(single.into()),
-            _ => return None,
-        })
     }
 
     pub fn type_name(self) -> String {

@@ -140,9 +140,7 @@ impl Candidate {
 
     fn beats(&self, other: &Candidate) -> bool {
         let is_within = |(ours, theirs): (&&Class, &&Class)| match ours.is_primitive() {
-            true => Typed(ours.basic_type, Value::of_primitive_slot(ours.basic_type, 0))
-                .widen(theirs.basic_type)
-                .is_some(),
+            true => ours.basic_type.widens_to(theirs.basic_type),
             false => ours.is_subtype_of(theirs),
         };
         let is_narrower =

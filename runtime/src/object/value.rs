@@ -50,6 +50,20 @@ impl Value {
         }
     }
 
+    /// This value of type `from` as a `to`; none unless [`BasicType::widens_to`] allows it.
+    #[inline]
+    pub fn widened(self, from: BasicType, to: BasicType) -> Option<Value> {
+        from.widens_to(to).then(|| match (self, to) {
+            (Value::Int(value), BasicType::Long) => Value::Long(value.into()),
+            (Value::Int(value), BasicType::Float) => Value::Float(value as f32),
+            (Value::Int(value), BasicType::Double) => Value::Double(value.into()),
+            (Value::Long(value), BasicType::Float) => Value::Float(value as f32),
+            (Value::Long(value), BasicType::Double) => Value::Double(value as f64),
+            (Value::Float(value), BasicType::Double) => Value::Double(value.into()),
+            _ => self,
+        })
+    }
+
     pub fn int(self) -> i32 {
         self.to_slot() as i32
     }

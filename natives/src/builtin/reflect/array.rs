@@ -5,7 +5,6 @@ use rjvm_classfile::descriptor::{MAX_DIMENSIONS, dimensions};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::{Class, JResult, Obj, Thread, Thrown, Value};
 
-use super::widening::widened;
 use crate::builtin::adapter::{Outcome, natives};
 
 natives! {
@@ -61,7 +60,7 @@ fn primitive_element_type(thread: &Thread, array: Obj) -> JResult<BasicType> {
 }
 
 fn widen(thread: &Thread, value: Value, from: BasicType, to: BasicType) -> JResult<Value> {
-    widened(value, from, to).ok_or_else(|| illegal(thread, "argument type mismatch"))
+    value.widened(from, to).ok_or_else(|| illegal(thread, "argument type mismatch"))
 }
 
 fn get(thread: &Thread, array: Obj, index: i32) -> JResult<Option<Obj>> {

@@ -5,7 +5,6 @@ use rjvm_runtime::{Change, Class, JResult, Obj, Thread, Thrown, Value, args, fie
 use smallvec::SmallVec;
 
 use super::method_of;
-use super::widening::widened;
 use crate::builtin::adapter::natives;
 
 natives! {
@@ -85,7 +84,7 @@ fn convert(thread: &Thread, types: Option<Obj>, arguments: Option<Obj>) -> JResu
             None if class.is_primitive() => return Err(thread.throw_plain(names::ILLEGAL_ARGUMENT_EXCEPTION)),
             None => Some(Value::NULL),
             Some(object) if class.is_primitive() => {
-                thread.unbox(object).and_then(|(from, value)| widened(value, from, class.basic_type))
+                thread.unbox(object).and_then(|(from, value)| value.widened(from, class.basic_type))
             }
             Some(object) => object.is_instance_of(class).then(|| object.into()),
         };

@@ -7,7 +7,6 @@ pub(crate) mod invocation;
 pub(super) mod members;
 mod objects;
 mod order;
-mod widening;
 
 pub(super) use objects::{bytes_or_null, class_array, field_modifiers, generic_signature, method_modifiers};
 pub(crate) use objects::{field_of, method_of, reflect_field, reflect_method};

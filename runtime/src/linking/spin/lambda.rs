@@ -243,9 +243,5 @@ fn convert(writer: &mut ClassWriter, from: &Class, to: &Class) -> Option<()> {
 }
 
 fn widen(writer: &mut ClassWriter, from: BasicType, to: BasicType) -> Option<()> {
-    use BasicType::{Byte, Char, Double, Float, Int, Long, Short};
-    let rank =
-        |basic_type| [Byte, Short, Int, Long, Float, Double].iter().position(|ranked| *ranked == basic_type);
-    let is_widening = from == to || rank(if from == Char { Short } else { from })? < rank(to)?;
-    is_widening.then(|| writer.widen(from, to))
+    from.widens_to(to).then(|| writer.widen(from, to))
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Result, bail, ensure};
 use rjvm_cache::{Folder, Key, KeyBuilder, Kind};
 use rjvm_classpath::Jdk;
-use rjvm_options::{Level, Options, Verify};
+use rjvm_options::{Change, Level, Options, Verify};
 
 use crate::build;
 use crate::manifest::{Image, Manifest, PLACEHOLDERS, property_hash};
@@ -98,7 +98,9 @@ fn check_served(options: &Options, jdk: &Jdk) -> Result<()> {
     );
     let on_terminal = || std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
     ensure!(
-        jdk.feature > 17 || options.property("file.encoding").is_none() || !on_terminal(),
+        Change::SeparateStreamEncoding.is_in(jdk.feature)
+            || options.property("file.encoding").is_none()
+            || !on_terminal(),
         "the terminal's encoding may differ from file.encoding"
     );
     Ok(())

@@ -22,11 +22,11 @@ mod watcher;
 
 pub use exception::{JResult, Thrown};
 pub use execution::{Engine, Frame, NativeBinding, NativeFunction, Natives};
-pub use jdk::Change;
 pub use jdk::known::{KnownClass, fields};
 pub use loading::{Loader, Module, Package};
 pub use metadata::{Arena, Class, ClassKind, Field, Linker, Method, MethodTraits, Symbol};
 pub use object::{Obj, Primitive, Value};
+pub use rjvm_options::Change;
 pub use snapshot::{Snapshot, Start};
 pub use thread::{NativeStack, Thread};
 pub use vm::{BootError, Vm};

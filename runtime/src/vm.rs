@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 use rjvm_cache::{Folder, Key};
 use rjvm_classpath::{JImage, Jdk};
 use rjvm_gc::{Heap, HeapError};
-use rjvm_options::{Flag, Flags, Log, OptionError, Options};
+use rjvm_options::{Change, Flag, Flags, Log, OptionError, Options};
 
 use crate::execution::Bindings;
 use crate::exit::ExitHooks;
@@ -135,6 +135,11 @@ impl Vm {
         self.heap.set_free_ratios(least as usize, most as usize);
         *flags = changed;
         Ok(())
+    }
+
+    /// Whether this VM's JDK has the newer behaviour.
+    pub fn has(&self, change: Change) -> bool {
+        change.is_in(self.jdk.feature)
     }
 
     pub fn boot_loader(&self) -> &'static Loader {

@@ -12,7 +12,6 @@ const TO_STDERR: bool = true;
 pub struct Launch<'a> {
     thread: &'a Thread,
     helper: &'static Class,
-    feature: u32,
 }
 
 /// Which of the forms of `main` a class has.
@@ -25,7 +24,7 @@ impl Launch<'_> {
     /// Does what the command line asks. An exception is left pending, to be reported as uncaught.
     pub fn run(thread: &Thread, line: &CommandLine) -> JResult<()> {
         let helper = thread.boot_class("sun/launcher/LauncherHelper")?;
-        let launch = Launch { thread, helper, feature: thread.vm().jdk.feature };
+        let launch = Launch { thread, helper };
         if launch.answer_questions(line)? {
             return Ok(());
         }
@@ -100,7 +99,7 @@ impl Launch<'_> {
             Main::Module(_) => 3,
             Main::Source => 4,
         };
-        let arguments = args![TO_STDERR, mode, self.string(main.name(self.feature))?];
+        let arguments = args![TO_STDERR, mode, self.string(main.name(self.thread.vm().jdk.feature))?];
         let class = self.call("checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;", arguments)?;
         Ok(self.thread.non_null(class.object())?.mirrored())
     }
@@ -129,7 +128,9 @@ impl Launch<'_> {
         if let (Some(is_static), Some(no_arguments)) = (flag("isStaticMain"), flag("noArgMain")) {
             return Ok(MainForm { is_static, takes_arguments: !no_arguments });
         }
-        let bits = if self.feature == 21 { self.call("getMainType", "()I", &[])?.int() } else { 0 };
+        let reporter = self.helper.method("getMainType", "()I");
+        let bits =
+            reporter.map(|method| self.thread.call(method, &[])).transpose()?.map_or(0, |bits| bits.int());
         Ok(MainForm { is_static: bits & 2 == 0, takes_arguments: bits & 1 == 0 })
     }
 

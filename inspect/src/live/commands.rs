@@ -5,7 +5,7 @@ use std::path::Path;
 use rjvm_gc::Cause;
 use rjvm_natives::thread_dump;
 use rjvm_natives::tools::{CommandInfo, system_message};
-use rjvm_runtime::{JResult, Obj, Thread, Value, args};
+use rjvm_runtime::{Change, JResult, Obj, Thread, Value, args};
 
 use super::dump_file::DumpRequest;
 use super::{listings, recording};
@@ -181,7 +181,9 @@ fn command_line(thread: &Thread) -> String {
 
 fn dump_threads(thread: &Thread, arguments: &mut Arguments) -> Answer {
     let method = match arguments.option("-format").as_deref() {
-        _ if thread.vm().jdk.feature < 21 => return Err("Thread.dump_to_file needs JDK 21 or later.".into()),
+        _ if !thread.vm().has(Change::ThreadDumpToFile) => {
+            return Err("Thread.dump_to_file needs JDK 21 or later.".into());
+        }
         None | Some("plain") => "dumpThreads",
         Some("json") => "dumpThreadsToJson",
         Some(other) => return Err(format!("Unknown format '{other}'.")),

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::UNIX_EPOCH;
 
 use rjvm_runtime::exception::names;
-use rjvm_runtime::{JResult, Obj, Thread};
+use rjvm_runtime::{Change, JResult, Obj, Thread};
 
 use super::threads::Switch;
 use crate::builtin::lang::system::processor_count;
@@ -15,7 +15,7 @@ const CLASS_LOG: &str = "class,load";
 
 natives! {
     "sun/management/VMManagementImpl" {
-        "getVersion0" => |t: &Thread| t.new_string(if t.vm().jdk.feature >= 21 { "4.0" } else { "3.0" }),
+        "getVersion0" => |t: &Thread| t.new_string(if t.vm().has(Change::ManagementVersion4) { "4.0" } else { "3.0" }),
         "initOptionalSupportFields" => declare_support,
         "isThreadContentionMonitoringEnabled" => |_: &Thread| Switch::Contention.is_on(),
         "isThreadCpuTimeEnabled" => |_: &Thread| Switch::CpuTime.is_on(),

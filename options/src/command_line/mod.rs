@@ -12,7 +12,7 @@ pub(crate) use arguments::read_options;
 pub(crate) use launcher::{Launcher, Mode};
 pub use wildcard::expand_wildcards;
 
-use crate::words;
+use crate::{Change, words};
 
 /// Where a text that the user asked for goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +37,10 @@ impl Main {
     pub fn name(&self, feature: u32) -> &OsStr {
         match self {
             Main::Class(name) | Main::Jar(name) | Main::Module(name) => name,
-            Main::Source if feature < 22 => "jdk.compiler/com.sun.tools.javac.launcher.Main".as_ref(),
-            Main::Source => "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher".as_ref(),
+            Main::Source if Change::SourceLauncher.is_in(feature) => {
+                "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher".as_ref()
+            }
+            Main::Source => "jdk.compiler/com.sun.tools.javac.launcher.Main".as_ref(),
         }
     }
 }
@@ -104,7 +106,7 @@ impl CommandLine {
                 command.push(b' ');
                 command.extend(argument.as_bytes());
             }
-            if *main == Main::Source && feature >= 25 {
+            if *main == Main::Source && Change::SourceLauncher.is_in(feature) {
                 options.push("-Dsun.java.launcher.mode=source".into());
             }
             options.push(words::os(command));

@@ -1,10 +1,10 @@
 //! `-XX:` options.
 
 use super::Parser;
-use crate::Verify;
 use crate::error::{OptionError, Result};
 use crate::flags::{Flag, Rejection, foreign};
 use crate::words::{self, text};
+use crate::{Change, Verify};
 
 impl Parser<'_> {
     /// Applies `+Name`, `-Name` or `Name=value`.
@@ -38,7 +38,11 @@ impl Parser<'_> {
                 return OptionError::Invalid(improper());
             };
             let tenuring = flag.name == "MaxTenuringThreshold";
-            let kind = if tenuring && self.feature >= 25 { "uint" } else { flag.kind };
+            let kind = if tenuring && Change::NarrowTenuringThreshold.is_in(self.feature) {
+                "uint"
+            } else {
+                flag.kind
+            };
             let range = format!("{kind} {name}={value} is outside the allowed range [ {least} ... {most} ]");
             // HotSpot parses these two apart from the rest, and leaves out the second line.
             let brief = tenuring || flag.name == "ReservedCodeCacheSize";

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use crate::metadata::MethodArea;
-use crate::{BootError, JResult, KnownClass, Thread, Value, args};
+use crate::{BootError, Change, JResult, KnownClass, Thread, Value, args};
 
 const PAGE_SIZE: i32 = 4096;
 
@@ -27,7 +27,7 @@ impl Thread {
         self.load_primordial_classes()?;
         self.vm().natives.before_boot(self)?;
         // Java gives the main thread its id itself, and counts on from ours.
-        let main_id = if self.vm().has(super::Change::ReservedThreadIds) { 3 } else { 1 };
+        let main_id = if self.vm().has(Change::ReservedThreadIds) { 3 } else { 1 };
         MethodArea::get().next_thread_id.store(main_id + 1, Ordering::Relaxed);
 
         self.initialize_all(&[

@@ -8,7 +8,7 @@ use rjvm_options::Level;
 
 use super::Pause;
 use super::summary::young_generation;
-use crate::Vm;
+use crate::{Change, Vm};
 
 /// The process's user and system time at the start of a stop.
 #[derive(Clone, Copy)]
@@ -32,9 +32,9 @@ impl CpuTimes {
 }
 
 /// A pool before and after, as `used(committed)->used(committed)`.
-struct Change(Usage, Usage);
+struct Transition(Usage, Usage);
 
-impl fmt::Display for Change {
+impl fmt::Display for Transition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, d] =
             [self.0.used, self.0.committed, self.1.used, self.1.committed].map(|bytes| bytes >> 10);
@@ -78,7 +78,7 @@ impl Lines<'_> {
         if !self.vm.log.enabled("gc,heap", Level::Debug) {
             return;
         }
-        let is_recent = self.vm.jdk.feature >= 25;
+        let is_recent = self.vm.has(Change::RewordedHeapLog);
         let (moment, [young, full]) = (moment[usize::from(is_recent)], counts);
         let title = format!("Heap {moment} GC invocations={} (full {full}):", young + full);
         for line in
@@ -96,9 +96,9 @@ impl Lines<'_> {
             Level::Debug,
             format_args!("Desired survivor size {desired} bytes, new {threshold}"),
         );
-        match self.vm.jdk.feature {
-            25.. => self.write("gc,age", Level::Trace, format_args!("Age table:")),
-            _ => self.write("gc,age", Level::Trace, format_args!("Age table with {threshold}")),
+        match self.vm.has(Change::RewordedHeapLog) {
+            true => self.write("gc,age", Level::Trace, format_args!("Age table:")),
+            false => self.write("gc,age", Level::Trace, format_args!("Age table with {threshold}")),
         }
         let mut total = 0;
         for (age, bytes) in bytes_by_age.iter().enumerate().filter(|(_, bytes)| **bytes > 0) {
@@ -129,13 +129,15 @@ pub(super) fn pause(vm: &Vm, pause: &Pause, cpu: Option<CpuTimes>) {
     lines.now = collection.start + collection.pause;
     collection.tenuring.iter().for_each(|tenuring| lines.ages(tenuring));
 
-    let young = Change(young_generation(&before), young_generation(&after));
-    let (eden, from) = (Change(before.eden, after.eden), Change(before.survivor, after.survivor));
+    let young = Transition(young_generation(&before), young_generation(&after));
+    let (eden, from) = (Transition(before.eden, after.eden), Transition(before.survivor, after.survivor));
     lines.info("gc,heap", format_args!("DefNew: {young} Eden: {eden} From: {from}"));
-    lines.info("gc,heap", format_args!("Tenured: {}", Change(before.old, after.old)));
+    lines.info("gc,heap", format_args!("Tenured: {}", Transition(before.old, after.old)));
     // There is no compressed class space, so all metadata is in the other part.
-    let (metaspace, none) =
-        (Change(pause.metaspace_before, pause.metaspace_after), Change(Usage::default(), Usage::default()));
+    let (metaspace, none) = (
+        Transition(pause.metaspace_before, pause.metaspace_after),
+        Transition(Usage::default(), Usage::default()),
+    );
     lines.info("gc,metaspace", format_args!("Metaspace: {metaspace} NonClass: {metaspace} Class: {none}"));
     counts[collection.kind as usize] += 1;
     lines.heap(["after", "After"], counts, &after, pause.metaspace_after);
@@ -189,7 +191,7 @@ impl Vm {
     }
 
     fn log_heap_at_exit(&self) {
-        let tags = if self.jdk.feature >= 25 { "gc,exit" } else { "gc,heap,exit" };
+        let tags = if self.has(Change::RewordedHeapLog) { "gc,exit" } else { "gc,heap,exit" };
         if self.log.enabled(tags, Level::Info) {
             self.log.write(tags, Level::Info, format_args!("{}", self.heap_summary()));
         }

@@ -3,7 +3,7 @@
 use rjvm_gc::address_map::{EDEN, METADATA, OLD, SURVIVORS};
 use rjvm_gc::{Spaces, Usage};
 
-use crate::Vm;
+use crate::{Change, Vm};
 
 /// Eden and the occupied survivor space together.
 pub(super) fn young_generation(Spaces { eden, survivor, .. }: &Spaces) -> Usage {
@@ -36,9 +36,9 @@ impl Vm {
     }
 
     pub(super) fn summary_lines(&self, spaces: &Spaces, metaspace: Option<Usage>) -> Vec<String> {
-        let (young_name, old_name, old_space) = match self.jdk.feature {
-            25.. => ("DefNew    ", "Tenured   ", "the "),
-            _ => ("def new generation  ", "tenured generation  ", " the"),
+        let (young_name, old_name, old_space) = match self.has(Change::RewordedHeapLog) {
+            true => ("DefNew    ", "Tenured   ", "the "),
+            false => ("def new generation  ", "tenured generation  ", " the"),
         };
         let [from, to] = [0, 1].map(|other| SURVIVORS[spaces.occupied_survivor ^ other].start);
         let mut lines = vec![

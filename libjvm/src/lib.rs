@@ -32,7 +32,7 @@ pub unsafe extern "C" fn JNI_CreateJavaVM(
         return JNI_EVERSION;
     }
     if CLAIMED.load(Ordering::Acquire) {
-        return JNI_EEXIST;
+        return if rjvm_natives::is_destroyed() { JNI_ERR } else { JNI_EEXIST };
     }
     // SAFETY: the caller's promise.
     let (strings, exit_hook) = unsafe { read_options(arguments) };
@@ -72,7 +72,7 @@ pub extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: &mut JavaVMInitArgs) -
     if is_supported(arguments.version) { JNI_OK } else { JNI_ERR }
 }
 
-/// Lists the process's VM, if it has been created.
+/// Lists the process's VM, from its creation until it is destroyed.
 ///
 /// # Safety
 /// `vms` has room for `capacity` pointers.
@@ -82,7 +82,7 @@ pub unsafe extern "C" fn JNI_GetCreatedJavaVMs(
     capacity: jsize,
     count: Option<&mut jsize>,
 ) -> jint {
-    let created = CREATED.get();
+    let created = CREATED.get().filter(|_| !rjvm_natives::is_destroyed());
     if let Some(vm) = created.filter(|_| capacity > 0) {
         // SAFETY: the caller's promise.
         unsafe { *vms = rjvm_natives::java_vm(vm).cast() };

@@ -20,16 +20,22 @@ fn output(command: &mut Command) -> String {
 
 #[test]
 fn a_c_host() {
-    let (include, folder) = (Jdk::find(None).unwrap().home.join("include"), tempfile::tempdir().unwrap());
+    let (jdk, folder) = (Jdk::find(None).unwrap().home, tempfile::tempdir().unwrap());
+    output(Command::new(jdk.join("bin/javac")).args(["tests/Mapper.java", "-d"]).arg(folder.path()));
+    let include = jdk.join("include");
     let host = folder.path().join("host");
     let mut cc = Command::new("cc");
     cc.arg("tests/host.c").arg("-I").arg(&include).arg("-I").arg(include.join("linux")).arg("-o").arg(&host);
     output(cc.arg("-L").arg(library_folder()).args(["-ljvm", "-pthread"]));
     let expected = "with an unknown option: -6\nignoring it: 0\nlisted: 1 1\njava.vm.name=rjvm 64-Bit Server VM\ncolour=red\n\
-                    a second VM: -5\ndestroyed: 0\n";
+                    Java caught its fault: 1\nthe host caught: 1\na second VM: -5\n";
     let mut host = Command::new(host);
-    assert_eq!(output(host.env("LD_LIBRARY_PATH", library_folder())), expected);
-    assert_eq!(output(host.arg("exit")), expected.replace("destroyed:", "exiting with"));
+    host.env("LD_LIBRARY_PATH", library_folder()).current_dir(&folder);
+    assert_eq!(
+        output(&mut host),
+        format!("{expected}destroyed: 0\nlisted: 0\nattaching: -1\nanother VM: -1\n")
+    );
+    assert_eq!(output(host.arg("exit")), format!("{expected}exiting with 0\n"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ use std::ffi::c_void;
 use rjvm_runtime::{JResult, Method, NativeBinding, Natives, Thread, Vm};
 
 pub use builtin::lang::system::processor_count;
-pub use jni::invocation::{java_vm, jni_env};
+pub use jni::invocation::{is_destroyed, java_vm, jni_env};
 pub use jvm::properties::vm_properties;
 pub use library::platform_string;
 pub use signals::report_crashes;

@@ -23,7 +23,7 @@ pub fn make(home: &Path, jdk: &Jdk) -> Result<()> {
         .map_or_else(|_| jdk.home.clone(), |path| OsString::from_vec(path).into());
     let executable = std::env::current_exe()?;
     let program = fs::read(&executable).context("cannot read rjvm's own executable")?;
-    let library = library_near(&executable);
+    let library = library_near(&executable).map(fs::read).transpose()?;
     clear(home, &real)?;
 
     fs::write(home.join(MARKER), real.as_os_str().as_bytes())?;
@@ -31,7 +31,7 @@ pub fn make(home: &Path, jdk: &Jdk) -> Result<()> {
     link_entries(&real.join("lib"), &home.join("lib"), &["server", "client", "minimal", "zero"])?;
     if let Some(library) = library {
         fs::create_dir(home.join("lib/server"))?;
-        fs::copy(library, home.join("lib/server/libjvm.so"))?;
+        fs::write(home.join("lib/server/libjvm.so"), library)?;
     }
 
     // Real files, since scripts find the home by following links from `java` to their end.
@@ -83,9 +83,13 @@ fn link_entries(from: &Path, to: &Path, except: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// `libjvm.so` lies beside the executable in a build, and under `lib` in a package. `cargo install`
-/// installs no library.
+/// `libjvm.so` lies beside the executable in a build, and under `lib` in a package or a made home.
+/// `cargo install` installs no library.
 fn library_near(executable: &Path) -> Option<PathBuf> {
-    let places = ["libjvm.so", "../lib/rjvm/libjvm.so"].map(|place| executable.with_file_name(place));
-    places.into_iter().find(|library| library.is_file())
+    let packaged =
+        if containing(executable, 1).is_some() { "../lib/server/libjvm.so" } else { "../lib/rjvm/libjvm.so" };
+    ["libjvm.so", packaged]
+        .into_iter()
+        .map(|place| executable.with_file_name(place))
+        .find(|library| library.is_file())
 }

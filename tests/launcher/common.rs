@@ -65,7 +65,10 @@ pub fn assert_installed(prefix: &Path, has_library: bool) {
     let (jdk, rjvm) = (newest_jdk(), prefix.join("bin/rjvm"));
     let folder = programs(&jdk);
     output(support::command(&rjvm, &jdk).args(["--make-java-home", "home"]).current_dir(&folder));
-    for java in [rjvm, folder.path().join("home/bin/java")] {
+    // A home that replaces itself loses nothing.
+    let own = folder.path().join("home/bin/java");
+    output(support::command(&own, &jdk).args(["--make-java-home", "home"]).current_dir(&folder));
+    for java in [rjvm, own] {
         let said =
             output(support::command(java, &jdk).args(["-jar", "lib/app.jar", "a"]).current_dir(&folder));
         assert!(said.starts_with("[97]\n"), "{said}");

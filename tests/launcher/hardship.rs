@@ -29,13 +29,20 @@ static WORKED: LazyLock<Outcome> = LazyLock::new(|| (Some(0), "worked\n".into(),
 fn a_fault_is_reported_with_the_java_stack() {
     for (job, signal, frame) in [
         ("fault", "SIGSEGV at address 0x10, in Java_Strain_fault (", "Strain.fault(Native Method)"),
-        ("truncate", "SIGBUS", "Strain.main(Strain.java:"),
+        (
+            "overflow",
+            "SIGSEGV",
+            "overflowed. -Xss sets its size.\nJava frames of thread \"main\":\n\tat Strain.overflow(",
+        ),
+        ("overflow-early", "SIGSEGV", "thread \"early\":\n\tat Strain.overflow("),
+        ("overflow-late", "SIGSEGV", "thread \"late\":\n\tat Strain.overflow("),
+        ("truncate", "SIGBUS", "\tat Strain.touch(Native Method)"),
     ] {
         let output =
             shell(&format!("OPTIONS=--enable-native-access=ALL-UNNAMED run {job}")).0.output().unwrap();
         let report = String::from_utf8_lossy(&output.stderr);
         assert!(report.starts_with(&format!("rjvm: fatal signal {signal}")), "{report}");
-        assert!(report.contains("Java frames of thread \"main\":\n") && report.contains(frame), "{report}");
+        assert!(report.contains("\nJava frames of thread ") && report.contains(frame), "{report}");
         assert_eq!(output.status.signal(), Some(libc::SIGABRT));
     }
 }

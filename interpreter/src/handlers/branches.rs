@@ -62,7 +62,7 @@ pub fn back_edge<const F: u8, const P: bool>(r: Registers) -> u64 {
 }
 
 fn poll_at_back_edge(s: Stopped) -> Result<Resume, Thrown> {
-    s.thread.poll();
+    s.thread.poll_and_throw()?;
     Ok(Resume::at(s.pc.displaced(s.pc.x()), s.frame))
 }
 

@@ -56,7 +56,7 @@ fn must_stop(r: Registers) -> bool {
 }
 
 fn stop(s: Stopped) -> Result<Resume, Thrown> {
-    s.thread.poll();
+    s.thread.poll_and_throw()?;
     if s.frame.above(s.pc.b().into()).address() > s.thread.execution.limit.get() {
         stack::overflow(s.thread)?;
     }

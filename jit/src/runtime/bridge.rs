@@ -152,6 +152,10 @@ pub fn attend(thread: &Thread) {
 
 #[inline(always)]
 fn call_method(thread: &Thread, call: Call, method: &'static Method) -> Exit {
+    if thread.has_deferred_exception() {
+        let _thrown = thread.scope(|| thread.throw_deferred());
+        return finish(thread, call.0, 0);
+    }
     let result = compiler::call_interpreted(thread, method, |frame| {
         for_each_argument(method, |position, slot, shift| frame.set(slot, call.argument(position) >> shift));
         if thread.execution.trip.load(Relaxed) == TRIPPED {

@@ -97,6 +97,10 @@ pub extern "sysv64" fn lock(thread: &Thread, call: Call) -> Exit {
 }
 
 pub extern "sysv64" fn poll(thread: &Thread, call: Call) -> Exit {
+    // A loop's header has no handlers, so the interpreter does the throwing.
+    if thread.has_deferred_exception() {
+        return leave(thread, caller(call), 0);
+    }
     bridge::attend(thread);
     if crate::jit().is_stressed {
         crate::jit().disturb(thread, Some(caller(call).code));

@@ -42,6 +42,7 @@ fn make_plan(
     _: i32,
     leaves_vm: bool,
 ) -> JResult<i64> {
+    crate::signals::expect_foreign_code(thread.vm());
     let types = thread.non_null(method_type.get_object(thread, fields::METHOD_TYPE_PARAMETERS))?;
     let type_at = |index| {
         let class = types.element(thread, index).map(Obj::mirrored).filter(|class| class.is_primitive());

@@ -1,7 +1,7 @@
 //! Arrays. The functions on primitive arrays serve every type, which they take from the array.
 //!
 //! C gets a copy of the elements, except in a critical region. There the array is pinned if the heap
-//! can do that, and otherwise the world is kept from stopping, as on HotSpot. A copy would not do:
+//! can do that, and otherwise collections wait, as on HotSpot. A copy would not do:
 //! Java 2D and others reach one array through two regions, or from several threads at once.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use rjvm_runtime::exception::names;
 use rjvm_runtime::object::size_of_type;
 use rjvm_runtime::{Class, JResult, Obj, Thread};
 
-use super::env::{Buffer, Env, JObject, allocate_for_c};
+use super::env::{Buffer, Env, JObject, allocate_for_c, wrong_type};
 
 /// Modes of releasing: copy back but do not free; free but do not copy back.
 const JNI_COMMIT: i32 = 1;
@@ -37,7 +37,12 @@ pub extern "C" fn new_primitive_array<const LETTER: u8>(env: Env, length: i32) -
 
 pub extern "C" fn new_object_array(env: Env, length: i32, component: JObject, initial: JObject) -> JObject {
     env.enter(|thread| {
-        let array = thread.new_array(thread.array_class(component.class(thread)?)?, length)?;
+        let component = component.class(thread)?;
+        if component.is_primitive() {
+            return Err(wrong_type(thread, component.mirror(), "the class of an object"));
+        }
+        thread.initialize(component.element_class())?;
+        let array = thread.new_array(thread.array_class(component)?, length)?;
         if let Some(initial) = initial.get(thread) {
             (0..array.length()).try_for_each(|index| store(thread, array, index, Some(initial)))?;
         }
@@ -163,9 +168,7 @@ pub extern "C" fn get_array_critical(env: Env, array: JObject, is_copy: Buffer<b
     is_copy.write(&[false]);
     env.enter(|thread| {
         let array = primitive_array(thread, array)?;
-        if !thread.vm().heap.pin(array.raw()) {
-            thread.hold_off_stops();
-        }
+        thread.enter_critical_region(array);
         Ok(bytes_of(array, 0..0).0)
     })
 }
@@ -173,9 +176,7 @@ pub extern "C" fn get_array_critical(env: Env, array: JObject, is_copy: Buffer<b
 /// Without a copy, the mode means nothing.
 pub extern "C" fn release_array_critical(env: Env, array: JObject, _elements: Buffer<u8>, _mode: i32) {
     env.enter(|thread| {
-        if !array.get(thread).is_some_and(|array| thread.vm().heap.unpin(array.raw())) {
-            thread.let_world_stop();
-        }
+        thread.leave_critical_region(array.get(thread));
         Ok(())
     });
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_classfile::mutf8;
 use rjvm_runtime::{NativeStack, Thread, Vm};
@@ -22,6 +23,12 @@ pub struct JavaVm {
 }
 
 static JAVA_VM: OnceLock<JavaVm> = OnceLock::new();
+static DESTROYED: AtomicBool = AtomicBool::new(false);
+
+/// Whether `DestroyJavaVM` has finished. The VM is then not listed, and takes no more threads.
+pub fn is_destroyed() -> bool {
+    DESTROYED.load(Ordering::Acquire)
+}
 
 /// The `JavaVM*` for C.
 pub fn java_vm(vm: &'static Vm) -> *mut c_void {
@@ -54,7 +61,7 @@ pub extern "C" fn get_default_arguments(version: &i32) -> i32 {
 
 /// `JNI_GetCreatedJavaVMs`.
 pub extern "C" fn get_created_java_vms(into: Buffer<&'static JavaVm>, room: i32, count: Buffer<i32>) -> i32 {
-    let created = JAVA_VM.get();
+    let created = JAVA_VM.get().filter(|_| !is_destroyed());
     count.write(&[created.is_some().into()]);
     into.write(created.filter(|_| room > 0).as_slice());
     JNI_OK
@@ -117,6 +124,9 @@ pub fn attach_current(
     if let Some(thread) = Thread::attached() {
         return Ok(thread);
     }
+    if is_destroyed() {
+        return Err(JNI_ERR);
+    }
     let thread = Thread::attach(vm, NativeStack::of_current_thread(), daemon).ok_or(JNI_ENOMEM)?;
     if thread.create_thread_object(group.get(thread), name).is_err() {
         thread.take_exception();
@@ -130,20 +140,25 @@ pub fn attach_current(
 /// Fails on a thread that has Java frames.
 pub extern "C" fn detach_current() -> i32 {
     let Some(thread) = Thread::attached() else { return JNI_OK };
-    thread.enter_vm();
-    if thread.find_frame(|_| true).is_some() {
-        thread.leave_vm();
+    if runs_java(thread) {
         return JNI_ERR;
     }
+    thread.enter_vm();
     thread.detach();
     JNI_OK
+}
+
+fn runs_java(thread: &Thread) -> bool {
+    thread.in_vm(|| thread.find_frame(|_| true).is_some())
 }
 
 /// Waits for the program's threads and runs its shutdown hooks. The VM's memory stays mapped.
 extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
     match attach_current(java_vm.vm, false, Some("DestroyJavaVM"), JObject::NULL) {
+        Ok(thread) if runs_java(thread) => JNI_ERR,
         Ok(thread) => {
             thread.in_vm(|| thread.shut_down());
+            DESTROYED.store(true, Ordering::Release);
             detach_current()
         }
         Err(status) => status,

@@ -2,7 +2,7 @@
 
 use rjvm_classfile::mutf8;
 use rjvm_runtime::exception::names;
-use rjvm_runtime::{JResult, Thread};
+use rjvm_runtime::{JResult, Obj, Thread};
 
 use super::env::{Buffer, Env, JObject, Text, allocate_for_c};
 
@@ -14,7 +14,16 @@ pub extern "C" fn new_string(env: Env, units: Buffer<u16>, length: i32) -> JObje
 }
 
 pub extern "C" fn new_string_utf(env: Env, text: Text) -> JObject {
-    env.enter(|thread| text.get().map(|bytes| thread.new_string_mutf8(bytes)).transpose())
+    env.enter(|thread| text.get().map(|bytes| decode(thread, bytes)).transpose())
+}
+
+/// C often passes true UTF-8 or Latin-1. HotSpot then makes one character for each byte that can start one.
+fn decode(thread: &Thread, bytes: &[u8]) -> JResult<Obj> {
+    if bytes.is_ascii() {
+        return thread.new_string_mutf8(bytes);
+    }
+    let length = bytes.iter().filter(|byte| !(0x80..0xC0).contains(*byte)).count();
+    thread.new_string_utf16(&mutf8::to_utf16(bytes).take(length).collect::<Vec<_>>())
 }
 
 pub extern "C" fn get_string_length(env: Env, string: JObject) -> i32 {

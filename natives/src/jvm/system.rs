@@ -56,6 +56,7 @@ pub extern "C" fn is_containerized() -> bool {
     is_use_container_support() && (marked || read_only_groups())
 }
 
+/// The system's monotonic clock, whose origin is the same in every process.
 pub extern "C" fn nano_time() -> i64 {
     clock_nanos(libc::CLOCK_MONOTONIC).unwrap_or_default()
 }

@@ -46,6 +46,10 @@ fn find_in_jdk(
                 if sets_up_library(method) {
                     library.record_set_up(method);
                 }
+                // A host keeps its handler for as long as Java maps no file.
+                if method.name.is("map0") {
+                    signals::catch_mapping_faults(None);
+                }
                 if method.name.is("init") && method.class().name.is("java/lang/ProcessImpl") {
                     return Ok(Some(NativeBinding {
                         function: signals::call_keeping_child_handler,

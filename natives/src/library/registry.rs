@@ -72,6 +72,9 @@ impl Library {
         if let Some(known) = jdk_name.and_then(Library::of_jdk) {
             return Ok(known);
         }
+        if jdk_name.is_none() {
+            crate::signals::expect_foreign_code(vm);
+        }
         let object = Some(super::open(path)?);
         let mut registry = registry();
         registry.0.push(Entry { jdk_name: jdk_name.map(str::to_owned), object, ..Entry::default() });

@@ -5,7 +5,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use rjvm_gc::{CollectionKind, Usage};
 use rjvm_runtime::memory::{Pause, Pool};
@@ -13,6 +12,7 @@ use rjvm_runtime::{JResult, Obj, Thread, args};
 
 use super::memory::{Manager, gc_info, pool_bean, usage};
 use crate::builtin::adapter::nothing;
+use crate::builtin::lang::system::since_epoch;
 use crate::builtin::natives;
 use crate::by_name;
 
@@ -68,7 +68,7 @@ fn announce(thread: &Thread, count: u64, pause: &Pause) -> JResult<()> {
         CollectionKind::Full => "end of major GC",
     };
     let arguments = args![
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64,
+        since_epoch().as_millis() as i64,
         thread.new_string(manager.name)?,
         thread.new_string(action)?,
         thread.new_string(pause.collection.cause.name())?,

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::{HashMap, HashSet};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::jdk::ThreadStatus;
 use rjvm_runtime::thread::WaitRecord;
@@ -77,11 +78,10 @@ fn measure(thread: &Thread, ids: &[i64], figure: fn(&Thread) -> Option<i64>) -> 
         return vec![figure(thread).unwrap_or(-1)];
     }
     thread.stop_the_world(|world| {
-        let has_id = |other: &Thread, id| {
-            other.platform_object().is_some_and(|object| object.get(fields::THREAD_ID) == id)
-        };
-        let of = |&id| world.threads().iter().find(|other| has_id(other, id)).and_then(|other| figure(other));
-        ids.iter().map(|id| of(id).unwrap_or(-1)).collect()
+        let with_id =
+            |other: &&'static Thread| Some((other.platform_object()?.get(fields::THREAD_ID), *other));
+        let by_id: HashMap<_, _> = world.threads().iter().filter_map(with_id).collect();
+        ids.iter().map(|id| by_id.get(id).and_then(|other| figure(other)).unwrap_or(-1)).collect()
     })
 }
 
@@ -115,9 +115,11 @@ fn dump_threads(
         return Err(thread.throw_new(names::ILLEGAL_ARGUMENT_EXCEPTION, "Invalid thread ID entry"));
     }
     let detail = if synchronizers { Detail::Synchronizers } else { Detail::Frames };
-    let threads = snapshots(thread, detail, |id| ids.as_ref().is_none_or(|ids| ids.contains(&id)));
+    let wanted: HashSet<_> = ids.iter().flatten().collect();
+    let threads = snapshots(thread, detail, |id| ids.is_none() || wanted.contains(&id));
+    let by_id: HashMap<_, _> = threads.iter().map(|snapshot| (snapshot.id, snapshot)).collect();
     let chosen: Vec<_> = match &ids {
-        Some(ids) => ids.iter().map(|id| threads.iter().find(|snapshot| snapshot.id == *id)).collect(),
+        Some(ids) => ids.iter().map(|id| by_id.get(id).copied()).collect(),
         None => threads.iter().map(Some).collect(),
     };
     let max_depth = usize::try_from(max_depth).unwrap_or(usize::MAX);

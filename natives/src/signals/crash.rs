@@ -3,27 +3,29 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::io::Write;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use rjvm_runtime::Thread;
+use rjvm_runtime::{Thread, Vm};
 
-use crate::addresses;
+use super::{catch_mapping_faults, exchange_action, informed_action};
 
-const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const MAX_FRAMES: usize = 100;
 /// How long a report may take, should it run into a lock that the faulting code held.
 const REPORT_SECONDS: u32 = 5;
+/// A fault this close to the stack pointer is taken for an overflow.
+const STACK_REACH: usize = 64 << 10;
+
+static REPORTS: AtomicBool = AtomicBool::new(false);
 
 /// Makes a fault or a panic print where it happened, with the Java stack, and abort. This takes over
 /// the process's handlers, so it suits a launcher and not a program that embeds the VM.
 pub fn report_crashes() {
-    // SAFETY: zeros are a valid action, and the handler has the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = addresses![report_signal][0];
-        // A second fault, such as one while the report is written, ends the process.
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESETHAND;
-        FAULTS.iter().for_each(|&signal| _ = libc::sigaction(signal, &action, std::ptr::null_mut()));
+    REPORTS.store(true, Ordering::Relaxed);
+    let report = informed_action(report_signal);
+    for signal in [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE] {
+        exchange_action(signal, Some(&report));
     }
+    catch_mapping_faults(Some(report));
     std::panic::set_hook(Box::new(|panic| {
         let (place, trace) =
             (panic.location().map(ToString::to_string), std::backtrace::Backtrace::capture());
@@ -36,18 +38,30 @@ pub fn report_crashes() {
     }));
 }
 
-/// Nothing here is safe in a signal handler, but the process is lost in any case.
-extern "C" fn report_signal(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
+/// C code from outside the JDK is about to run, which may overflow its stack.
+pub fn expect_foreign_code(vm: &Vm) {
+    if REPORTS.load(Ordering::Relaxed) {
+        vm.threads.want_signal_stacks();
+    }
+}
+
+/// Nothing here is safe in a signal handler, but the process is lost in any case. The signal is blocked
+/// meanwhile, so the same fault in the report ends the process.
+extern "C" fn report_signal(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) {
     // SAFETY: an alarm has no preconditions, and each of these signals has an address.
     let address = unsafe {
         libc::alarm(REPORT_SECONDS);
         info.si_addr()
     };
-    let (name, pc) = (super::name(signal), context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize);
+    let [pc, sp] =
+        [libc::REG_RIP, libc::REG_RSP].map(|index| context.uc_mcontext.gregs[index as usize] as usize);
+    let name = super::name(signal);
     let mut out = std::io::stderr();
     _ = writeln!(out, "rjvm: fatal signal SIG{name} at address {address:p}, in {}", describe(pc));
     if (signal, info.si_code) == (libc::SIGBUS, libc::BUS_ADRERR) {
         _ = writeln!(out, "A mapped file has been cut short, or its disk is full.");
+    } else if signal == libc::SIGSEGV && sp.abs_diff(address as usize) < STACK_REACH {
+        _ = writeln!(out, "The thread's stack has overflowed. -Xss sets its size.");
     }
     abort_with_java_stack()
 }

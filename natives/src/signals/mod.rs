@@ -1,7 +1,8 @@
-//! Signals that Java code handles, through `jdk.internal.misc.Signal`.
+//! Signal handlers: here those that Java code asks for, through `jdk.internal.misc.Signal`.
 
 mod crash;
 mod dispatcher;
+mod mapped_files;
 
 use std::ffi::c_int;
 use std::sync::Once;
@@ -10,7 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use libc::{SIG_DFL, SIG_IGN};
 use rjvm_runtime::{Method, Thread, Vm};
 
-pub use crash::report_crashes;
+pub use crash::{expect_foreign_code, report_crashes};
+pub use mapped_files::catch_mapping_faults;
 
 use crate::addresses;
 
@@ -67,17 +69,15 @@ pub unsafe fn call_keeping_child_handler(
     slots: *mut u64,
 ) -> u64 {
     let plain = crate::jni::native_method::binding(method, address);
-    // SAFETY: the caller's promise. Zeros are a valid action, and the handler was installed before.
-    unsafe {
-        let mut old: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut old);
-        let result = (plain.function)(thread, method, plain.data, slots);
-        // With either of these, the system would reap children before Java could wait for them.
-        if !matches!(old.sa_sigaction, SIG_DFL | SIG_IGN) && old.sa_flags & libc::SA_NOCLDWAIT == 0 {
-            libc::sigaction(libc::SIGCHLD, &old, std::ptr::null_mut());
-        }
-        result
-    }
+    let old = exchange_action(libc::SIGCHLD, None);
+    // SAFETY: the caller's promise.
+    let result = unsafe { (plain.function)(thread, method, plain.data, slots) };
+    // With either of these, the system would reap children before Java could wait for them.
+    let reaps = |old: &libc::sigaction| {
+        matches!(old.sa_sigaction, SIG_DFL | SIG_IGN) || old.sa_flags & libc::SA_NOCLDWAIT != 0
+    };
+    exchange_action(libc::SIGCHLD, old.filter(|old| !reaps(old)).as_ref());
+    result
 }
 
 /// Installs a handler and returns the old one; none if the signal is not Java's to handle.
@@ -116,11 +116,24 @@ pub fn raise(vm: &Vm, signal: c_int) -> bool {
 
 /// Returns a signal's handler, and replaces it if a new one is given.
 fn exchange_handler(signal: c_int, new: Option<usize>) -> Option<usize> {
-    // SAFETY: zeros are a valid action. A handler is ours, or one that was installed before.
-    unsafe {
-        let mut old: libc::sigaction = std::mem::zeroed();
-        let new = new.map(|sa_sigaction| libc::sigaction { sa_sigaction, sa_flags: libc::SA_RESTART, ..old });
-        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        (libc::sigaction(signal, new, &mut old) == 0).then_some(old.sa_sigaction)
-    }
+    let new = new.map(|handler| action(handler, libc::SA_RESTART));
+    exchange_action(signal, new.as_ref()).map(|old| old.sa_sigaction)
+}
+
+fn exchange_action(signal: c_int, new: Option<&libc::sigaction>) -> Option<libc::sigaction> {
+    let (new, mut old) = (new.map_or(std::ptr::null(), std::ptr::from_ref), action(SIG_DFL, 0));
+    // SAFETY: a handler is ours, or one that was installed before.
+    (unsafe { libc::sigaction(signal, new, &mut old) } == 0).then_some(old)
+}
+
+fn action(handler: usize, flags: c_int) -> libc::sigaction {
+    // SAFETY: zeros are a valid action.
+    libc::sigaction { sa_sigaction: handler, sa_flags: flags, ..unsafe { std::mem::zeroed() } }
+}
+
+type InformedHandler = extern "C" fn(c_int, &libc::siginfo_t, &mut libc::ucontext_t);
+
+/// For a fault. The handler runs on the thread's signal stack, if it has one.
+fn informed_action(handler: InformedHandler) -> libc::sigaction {
+    action(handler as usize, libc::SA_SIGINFO | libc::SA_ONSTACK)
 }

@@ -2,15 +2,16 @@
 
 use rjvm_runtime::jdk::ThreadStatus;
 
-use super::ThreadSnapshot;
+use super::snapshot::{ThreadSnapshot, positions};
 
 /// Each cycle, in the order in which its threads wait. Unless `with_synchronizers`, only monitors count.
 pub fn deadlocks(threads: &[ThreadSnapshot], with_synchronizers: bool) -> Vec<Vec<&ThreadSnapshot>> {
+    let positions = positions(threads);
     let waits_for = threads.iter().map(|waiter| {
         let parked = matches!(waiter.status, ThreadStatus::Parked | ThreadStatus::ParkedTimed);
         let stuck = waiter.status == ThreadStatus::Blocked || parked && with_synchronizers;
         let owner = waiter.owner.filter(|_| stuck)?;
-        threads.iter().position(|candidate| candidate.object == owner)
+        positions.get(&owner.raw().address()).copied()
     });
     let cycles = cycles(&waits_for.collect::<Vec<_>>());
     cycles.iter().map(|cycle| cycle.iter().map(|&index| &threads[index]).collect()).collect()

@@ -6,7 +6,7 @@ mod snapshot;
 
 pub use deadlock::deadlocks;
 pub use dump::thread_dump;
-pub use snapshot::{Detail, ThreadSnapshot, snapshots};
+pub use snapshot::{Detail, ThreadSnapshot, snapshots, stopped_frames};
 
 use std::sync::atomic::Ordering;
 

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 
+use foldhash::HashMap;
 use rjvm_classfile::{Access, Instruction, bytecode};
 use rjvm_runtime::jdk::ThreadStatus;
 use rjvm_runtime::thread::{Waits, World};
@@ -47,8 +48,9 @@ pub fn snapshots(thread: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) 
         let chosen = alive.filter(|(_, object)| {
             Thread::of_object(*object).is_some() && wanted(object.get(fields::THREAD_ID))
         });
+        let owners = monitor_owners(world);
         let mut all: Vec<_> = chosen
-            .map(|(other, object)| snapshot(thread, world, other, thread.local(object), detail))
+            .map(|(other, object)| snapshot(thread, &owners, other, thread.local(object), detail))
             .collect();
         if detail == Detail::Synchronizers {
             add_synchronizers(thread, &mut all);
@@ -57,7 +59,13 @@ pub fn snapshots(thread: &Thread, detail: Detail, wanted: impl Fn(i64) -> bool) 
     })
 }
 
-fn snapshot(thread: &Thread, world: &World, other: &Thread, object: Obj, detail: Detail) -> ThreadSnapshot {
+fn snapshot(
+    thread: &Thread,
+    owners: &ByAddress<Obj>,
+    other: &Thread,
+    object: Obj,
+    detail: Detail,
+) -> ThreadSnapshot {
     let status = thread.status_of(object);
     // SAFETY: the slot is a root, and its thread is stopped.
     let monitor = unsafe { thread.handle(other.blocked_on.get()) };
@@ -66,9 +74,11 @@ fn snapshot(thread: &Thread, world: &World, other: &Thread, object: Obj, detail:
             let blocker = object.get_object(thread, fields::THREAD_PARK_BLOCKER);
             (blocker, blocker.and_then(|blocker| synchronizer_owner(thread, blocker)))
         }
-        _ => (monitor, monitor.and_then(|monitor| monitor_owner(thread, world, monitor))),
+        _ => {
+            (monitor, monitor.and_then(|monitor| Some(thread.local(*owners.get(&monitor.raw().address())?))))
+        }
     };
-    let frames = if detail >= Detail::Frames { frames(thread, other) } else { Vec::new() };
+    let frames = if detail >= Detail::Frames { stopped_frames(thread, other) } else { Vec::new() };
     ThreadSnapshot {
         object,
         id: object.get(fields::THREAD_ID),
@@ -86,7 +96,8 @@ fn snapshot(thread: &Thread, world: &World, other: &Thread, object: Obj, detail:
     }
 }
 
-fn frames(thread: &Thread, other: &Thread) -> Vec<Frame> {
+/// The frames of a stopped thread. Handles in the scope of `thread` keep their classes loaded.
+pub fn stopped_frames(thread: &Thread, other: &Thread) -> Vec<Frame> {
     let mut frames = Vec::new();
     thread.vm().engine.walk(other, &mut |frame| {
         if frame.method.class().is_unloadable() {
@@ -98,10 +109,22 @@ fn frames(thread: &Thread, other: &Thread) -> Vec<Frame> {
     frames
 }
 
-/// A thread that waits keeps its entry for the monitor, but does not hold it.
-fn monitor_owner(thread: &Thread, world: &World, monitor: Obj) -> Option<Obj> {
-    let holds = |other: &&&Thread| other.holds_lock(monitor) && other.blocked_on.get() != monitor.raw();
-    Some(thread.local(world.threads().iter().find(holds)?.platform_object()?))
+/// A map from objects, valid until the next safepoint.
+type ByAddress<T> = HashMap<usize, T>;
+
+/// The `java.lang.Thread` that holds each monitor. One that waits keeps its entry, but does not hold it.
+fn monitor_owners(world: &World) -> ByAddress<Obj> {
+    let mut owners = ByAddress::default();
+    for other in world.threads() {
+        let held = other.locks.to_vec().into_iter().filter(|entry| entry.object != other.blocked_on.get());
+        owners.extend(held.filter_map(|entry| Some((entry.object.address(), other.platform_object()?))));
+    }
+    owners
+}
+
+/// Each thread's position, by its `java.lang.Thread`.
+pub(super) fn positions(threads: &[ThreadSnapshot]) -> ByAddress<usize> {
+    threads.iter().map(|snapshot| snapshot.object.raw().address()).zip(0..).collect()
 }
 
 fn synchronizer_owner(thread: &Thread, object: Obj) -> Option<Obj> {
@@ -111,13 +134,14 @@ fn synchronizer_owner(thread: &Thread, object: Obj) -> Option<Obj> {
 }
 
 fn add_synchronizers(thread: &Thread, threads: &mut [ThreadSnapshot]) {
+    let positions = positions(threads);
     thread.vm().heap.for_each_object(|mut reference| {
         // SAFETY: the world is stopped, so the local stands in for a root.
         if let Some(object) = unsafe { Obj::from_slot(&raw mut reference) }
             && let Some(owner) = synchronizer_owner(thread, object)
-            && let Some(owner) = threads.iter_mut().find(|candidate| candidate.object == owner)
+            && let Some(&position) = positions.get(&owner.raw().address())
         {
-            owner.synchronizers.push(thread.local(object));
+            threads[position].synchronizers.push(thread.local(object));
         }
     });
 }

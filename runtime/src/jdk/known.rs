@@ -133,6 +133,7 @@ known! {
         THREAD_DAEMON: bool = "daemon",
         THREAD_STACK_SIZE: i64 = "stackSize",
         THREAD_STATUS: i32 = "threadStatus",
+        THREAD_STILLBORN: bool = "stillborn",
         THREAD_INHERITED_CONTEXT: Obj = "inheritedAccessControlContext",
     }
     ThreadFieldHolder = "java/lang/Thread$FieldHolder" {

@@ -25,7 +25,7 @@ impl Class {
         self.is_initialized() || self.initializer.load(Ordering::Relaxed) == thread.address()
     }
 
-    pub(super) fn declares_default_methods(&self) -> bool {
+    pub fn declares_default_methods(&self) -> bool {
         self.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
     }
 }

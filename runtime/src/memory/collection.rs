@@ -38,7 +38,7 @@ impl Thread {
             self.start_up_allowance.set(rest);
             return Ok(address);
         }
-        if self.out_of_memory.get() || self.holds_off_stops() {
+        if self.out_of_memory.get() || self.is_in_critical_region() {
             return heap.allocate_overdrawing(bytes).ok_or_else(|| self.throw_out_of_memory(Exhausted::Heap));
         }
         let allocation = self.scope(|| {
@@ -48,7 +48,7 @@ impl Thread {
             if let Some(address) = heap.allocate(&self.tlab, bytes) {
                 return Ok(address);
             }
-            self.stop_the_world(|world| {
+            self.stop_to_collect(|world| {
                 heap.allocate(&self.tlab, bytes).map_or_else(|| self.collect_for(bytes, world), Ok)
             })
         });
@@ -75,12 +75,12 @@ impl Thread {
 
     /// A full collection.
     pub fn collect_garbage(&self, cause: Cause) {
-        self.stop_the_world(|world| self.collect(Request::Full { cause, clear_soft: false }, world));
+        self.stop_to_collect(|world| self.collect(Request::Full { cause, clear_soft: false }, world));
     }
 
     pub(super) fn collect(&self, request: Request, world: &World) -> Outcome {
-        // JNI forbids C to call Java in a critical region, but the heap must survive it.
-        if self.holds_off_stops() {
+        // An idle collection does not wait for critical regions, nor does C that calls Java from inside one.
+        if world.has_critical_region() {
             return Outcome::default();
         }
         let vm = self.vm();

@@ -73,7 +73,7 @@ impl Thread {
             vm.adjust_metaspace_threshold(bytes);
             return Ok(());
         }
-        let has_room = self.stop_the_world(|world| {
+        let has_room = self.stop_to_collect(|world| {
             if !is_below_threshold() {
                 self.collect(Request::Full { cause: Cause::MetadataThreshold, clear_soft: false }, world);
             }

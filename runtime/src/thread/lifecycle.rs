@@ -112,6 +112,8 @@ impl Thread {
     /// the threads that join it. It is no longer attached afterwards.
     pub fn detach(&self) {
         self.end_thread_object();
+        self.do_chores();
+        self.remove_signal_stack();
         CURRENT.set(None);
         self.vm.threads.remove(self);
     }
@@ -119,6 +121,8 @@ impl Thread {
     /// The Java half of [`Thread::detach`]. The thread can then be given a new object.
     pub fn end_thread_object(&self) {
         let Some(object) = self.platform_object() else { return };
+        self.is_ending.set(true);
+        let _reported_below = self.throw_deferred();
         self.report_uncaught_exception();
         let exit = KnownClass::Thread.get().and_then(|class| class.method("exit", "()V"));
         if exit.is_some_and(|exit| self.call(exit, args![object]).is_err()) {
@@ -154,14 +158,21 @@ impl Thread {
         unsafe { Obj::from_slot(&raw mut name) }.map(Obj::to_text).unwrap_or_default()
     }
 
+    /// Names the calling thread for tools such as `top`.
+    pub fn set_os_name(&self, name: &str) {
+        let mut truncated = [0u8; 16];
+        truncated[..15].iter_mut().zip(name.bytes()).for_each(|(to, from)| *to = from);
+        // SAFETY: the buffer ends with a zero.
+        unsafe { libc::prctl(libc::PR_SET_NAME, truncated.as_ptr()) };
+    }
+
     /// Drops every root, before the memory is reused.
     pub(super) fn clear(&self) {
         self.own_roots().iter().for_each(|slot| slot.set(Ref::NULL));
         self.handles.release_all();
         self.jni_locals.leave_native(Default::default());
-        while self.holds_off_stops() {
-            self.let_world_stop();
-        }
+        self.critical_regions.store(0, Ordering::Relaxed);
+        self.is_ending.set(false);
         self.waits.take();
         self.allocated_by_others.set(self.tlab.allocated_bytes());
         self.permit.try_take();
@@ -186,6 +197,10 @@ fn create_os_thread(start: Start) -> bool {
     }
 }
 
+fn was_stopped_before_start(object: Obj) -> bool {
+    fields::THREAD_STILLBORN.exists() && object.get_flag(fields::THREAD_STILLBORN)
+}
+
 extern "C" fn run_os_thread(start: *mut c_void) -> *mut c_void {
     // SAFETY: `create_os_thread` handed this box over.
     let Start { thread, native_size, service } = *unsafe { Box::from_raw(start.cast::<Start>()) };
@@ -193,23 +208,13 @@ extern "C" fn run_os_thread(start: *mut c_void) -> *mut c_void {
     thread.set_os_name(&thread.name());
     match (service, thread.platform_object()) {
         (Some(service), _) => service(thread),
-        (None, Some(object)) => {
+        (None, Some(object)) if !was_stopped_before_start(object) => {
             let run = KnownClass::Thread.get().and_then(|class| class.method("run", "()V"));
             // An exception stays pending, for `detach` to report.
             let _ended = run.map(|run| thread.call_selected(run, object, &[]));
         }
-        (None, None) => {}
+        (None, _) => {}
     }
     thread.detach();
     std::ptr::null_mut()
-}
-
-impl Thread {
-    /// Names the calling thread for tools such as `top`.
-    pub fn set_os_name(&self, name: &str) {
-        let mut truncated = [0u8; 16];
-        truncated[..15].iter_mut().zip(name.bytes()).for_each(|(to, from)| *to = from);
-        // SAFETY: the buffer ends with a zero.
-        unsafe { libc::prctl(libc::PR_SET_NAME, truncated.as_ptr()) };
-    }
 }

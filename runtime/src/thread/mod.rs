@@ -1,10 +1,14 @@
 //! Java threads, which are threads of the operating system.
 
 mod accounting;
+mod critical;
+mod deferred;
 mod lifecycle;
+mod mapping_fault;
 mod park;
 mod registry;
 mod safepoint;
+mod signal_stack;
 mod stack;
 
 use std::cell::Cell;
@@ -20,6 +24,7 @@ pub use park::Event;
 pub(crate) use park::{futex_wait, futex_wake};
 pub use registry::{ThreadCounts, Threads};
 pub use safepoint::World;
+use signal_stack::SignalStack;
 pub use stack::NativeStack;
 
 use crate::execution::ThreadState;
@@ -64,6 +69,13 @@ pub struct Thread {
     vm: &'static Vm,
     /// Not zero while the thread may be using raw references. The world stops only when none does.
     presence: AtomicU32,
+    /// How many of JNI's critical regions the thread is in, whose arrays are not pinned.
+    critical_regions: AtomicU32,
+    /// What `Thread.stop` has left for the thread to throw.
+    deferred: Cell<Ref>,
+    /// Its `run` is over, so that `Thread.stop` has no effect.
+    is_ending: Cell<bool>,
+    signal_stack: SignalStack,
     /// The kernel's id of the thread.
     pub os_id: AtomicI32,
     is_daemon: AtomicBool,
@@ -110,6 +122,10 @@ impl Thread {
             allocated_by_others: Cell::new(0),
             vm,
             presence: AtomicU32::new(0),
+            critical_regions: AtomicU32::new(0),
+            deferred: Cell::new(Ref::NULL),
+            is_ending: Cell::new(false),
+            signal_stack: SignalStack::default(),
             os_id: AtomicI32::new(0),
             is_daemon: AtomicBool::new(false),
             permit: Event::default(),
@@ -151,8 +167,15 @@ impl Thread {
         unsafe { self.handle(self.current.get()) }
     }
 
-    fn own_roots(&self) -> [&Cell<Ref>; 5] {
-        [&self.exception, &self.current, &self.platform, &self.scoped_value_cache, &self.blocked_on]
+    fn own_roots(&self) -> [&Cell<Ref>; 6] {
+        [
+            &self.exception,
+            &self.current,
+            &self.platform,
+            &self.scoped_value_cache,
+            &self.blocked_on,
+            &self.deferred,
+        ]
     }
 
     /// Visits every root that the thread holds. It is the caller, or stopped.

@@ -81,6 +81,8 @@ impl Thread {
         match self.platform_object().filter(|_| self.is_interrupted()) {
             Some(object) => {
                 object.set_flag(fields::THREAD_INTERRUPTED, false);
+                // `Thread.stop` interrupts too, and its exception goes first.
+                self.throw_deferred()?;
                 Err(self.throw_caused(names::INTERRUPTED_EXCEPTION, message, None))
             }
             None => Ok(()),

@@ -1,8 +1,10 @@
 //! The list of threads.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use super::critical::CriticalGate;
+use super::safepoint::request;
 use super::{Event, Thread, World, lock};
 use crate::Vm;
 
@@ -34,6 +36,8 @@ pub struct Threads {
     pub(super) arrival: Event,
     /// Counts the times that the world has been let go.
     pub(super) resumptions: AtomicU32,
+    pub(super) critical_gate: CriticalGate,
+    pub(super) wants_signal_stacks: AtomicBool,
 }
 
 impl Threads {
@@ -82,7 +86,9 @@ impl Threads {
         counts.started += 1;
         thread.hash_state.set((counts.started as u32).wrapping_mul(0x9E37_79B9) | 1);
         thread.is_daemon.store(daemon, Ordering::Relaxed);
-        thread.poll.store(registry.stopping.into(), Ordering::SeqCst);
+        let stop = if registry.stopping { request::STOP } else { 0 };
+        let chores = if self.wants_signal_stacks.load(Ordering::Relaxed) { request::CHORES } else { 0 };
+        thread.poll.store(stop | chores, Ordering::SeqCst);
         registry.live.push(thread);
         Some(thread)
     }
@@ -97,6 +103,7 @@ impl Threads {
             let thread = registry.live.remove(position);
             registry.counts.live -= 1;
             registry.counts.daemons -= usize::from(thread.is_daemon());
+            thread.withdraw(request::CHORES);
             thread.leave_vm();
             registry.spare.push(thread);
         }

@@ -3,7 +3,6 @@
 //! A thread is *in the VM* while it may use raw references, and then polls now and again. It leaves
 //! the VM to block or to run C code. The world is stopped once no other thread is in the VM. A thread
 //! sets its flag before it reads its poll word, and the stopper does the reverse, so one sees the other.
-//! C code that has a pointer into a movable object holds the world off in the same way.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -23,9 +22,20 @@ impl World {
     }
 }
 
-/// The parts of `Thread::presence`: a flag, and a count above it.
+/// The bits of `Thread::poll`.
+pub(super) mod request {
+    /// Another thread is stopping the world.
+    pub const STOP: u32 = 1;
+    /// A deferred exception waits. Only Java code answers this.
+    pub const THROW: u32 = 2;
+    /// There is work that only the thread itself can do, and must before it runs C code.
+    pub const CHORES: u32 = 4;
+}
+
+/// The bits of `Thread::presence`.
 const IN_VM: u32 = 1;
-const HOLD: u32 = 2;
+/// A page of a mapped file is covered, after a fault.
+const COVERING: u32 = 2;
 
 const SPINS_BEFORE_SLEEP: u32 = 200;
 /// Leaving the VM has no fence, so its wake-up can be missed; the stopper then looks again.
@@ -36,7 +46,7 @@ impl Thread {
     #[inline]
     pub fn poll(&self) {
         if self.poll.load(Ordering::Acquire) != 0 {
-            self.wait_for_world();
+            self.answer_requests();
         }
     }
 
@@ -63,23 +73,13 @@ impl Thread {
         self.presence.load(Ordering::Relaxed) & IN_VM != 0
     }
 
-    /// Keeps the world from stopping, even while this thread is outside the VM, until as many calls of
-    /// [`Thread::let_world_stop`]. The thread is in the VM for both.
-    #[inline]
-    pub fn hold_off_stops(&self) {
-        self.presence.store(self.presence.load(Ordering::Relaxed) + HOLD, Ordering::Relaxed);
+    pub(super) fn is_covering(&self) -> bool {
+        self.presence.load(Ordering::Relaxed) & COVERING != 0
     }
 
-    #[inline]
-    pub fn let_world_stop(&self) {
-        if self.holds_off_stops() {
-            self.presence.store(self.presence.load(Ordering::Relaxed) - HOLD, Ordering::Relaxed);
-        }
-    }
-
-    #[inline]
-    pub fn holds_off_stops(&self) -> bool {
-        self.presence.load(Ordering::Relaxed) >= HOLD
+    pub(super) fn set_covering(&self, is_covering: bool) {
+        let others = self.presence.load(Ordering::Relaxed) & !COVERING;
+        self.presence.store(if is_covering { others | COVERING } else { others }, Ordering::Release);
     }
 
     /// Half of [`Thread::in_native`], for where control does not come back in the same function.
@@ -87,7 +87,7 @@ impl Thread {
     pub fn leave_vm(&self) {
         self.presence.store(self.presence.load(Ordering::Relaxed) & !IN_VM, Ordering::Release);
         if self.poll.load(Ordering::Relaxed) != 0 {
-            self.vm.threads.arrival.signal();
+            self.answer_on_leaving();
         }
     }
 
@@ -96,23 +96,47 @@ impl Thread {
     pub fn enter_vm(&self) {
         self.presence.store(self.presence.load(Ordering::Relaxed) | IN_VM, Ordering::SeqCst);
         if self.poll.load(Ordering::SeqCst) != 0 {
-            self.wait_for_world();
+            self.answer_requests();
         }
     }
 
-    fn ask_to_poll(&self) {
-        self.poll.store(1, Ordering::SeqCst);
+    pub(super) fn ask_to_poll(&self, requests: u32) {
+        self.poll.fetch_or(requests, Ordering::SeqCst);
         self.execution.trip.store(TRIPPED, Ordering::SeqCst);
     }
 
+    #[inline]
+    pub(super) fn is_asked(&self, request: u32) -> bool {
+        self.poll.load(Ordering::SeqCst) & request != 0
+    }
+
+    pub(super) fn withdraw(&self, requests: u32) {
+        self.poll.fetch_and(!requests, Ordering::SeqCst);
+    }
+
+    pub(super) fn do_chores(&self) {
+        if self.is_asked(request::CHORES) {
+            self.withdraw(request::CHORES);
+            self.lift_covers();
+            self.install_signal_stack_if_wanted();
+        }
+    }
+
     #[cold]
-    fn wait_for_world(&self) {
+    fn answer_on_leaving(&self) {
+        self.do_chores();
+        self.vm.threads.arrival.signal();
+    }
+
+    #[cold]
+    fn answer_requests(&self) {
+        self.do_chores();
         let threads = &self.vm.threads;
-        while self.poll.load(Ordering::SeqCst) != 0 && !self.holds_off_stops() {
+        while self.is_asked(request::STOP) {
             self.leave_vm();
             loop {
                 let resumptions = threads.resumptions.load(Ordering::SeqCst);
-                if self.poll.load(Ordering::SeqCst) == 0 {
+                if !self.is_asked(request::STOP) {
                     break;
                 }
                 futex_wait(&threads.resumptions, resumptions, None);
@@ -123,6 +147,7 @@ impl Thread {
 
     /// Runs `body` while no other thread is in the VM. It must not run Java code or allocate objects.
     pub fn stop_the_world<T>(&self, body: impl FnOnce(&World) -> T) -> T {
+        self.do_chores();
         let threads = &self.vm.threads;
         let asked = loop {
             let mut registry = lock(&threads.registry);
@@ -131,7 +156,7 @@ impl Thread {
                     .live
                     .iter()
                     .filter(|thread| **thread != self)
-                    .for_each(|thread| thread.ask_to_poll());
+                    .for_each(|thread| thread.ask_to_poll(request::STOP));
                 break registry.live.clone();
             }
             drop(registry);
@@ -155,7 +180,7 @@ impl Thread {
 
         let mut registry = lock(&threads.registry);
         registry.stopping = false;
-        registry.live.iter().for_each(|thread| thread.poll.store(0, Ordering::SeqCst));
+        registry.live.iter().for_each(|thread| thread.withdraw(request::STOP));
         let alone = registry.live.len() == 1;
         drop(registry);
         threads.resumptions.fetch_add(1, Ordering::SeqCst);

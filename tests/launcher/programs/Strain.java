@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import support.Assembler;
@@ -12,6 +13,12 @@ import support.Assembler;
 /** Does what its first argument says until that fails, and prints the failure. */
 public class Strain {
     static native void fault();
+    static native void overflow();
+    static native void touch(java.nio.ByteBuffer buffer);
+
+    static void loadLibrary() {
+        System.load(Path.of("libfault.so").toAbsolutePath().toString());
+    }
 
     /** Makes any class `Cn`, which extends the one with the next number if the hierarchy is to be endless. */
     static ClassLoader maker(boolean endless) {
@@ -39,14 +46,36 @@ public class Strain {
                 case "flood" -> IntStream.range(0, 1000).forEach(n -> System.out.println("x".repeat(1000)));
                 case "write" -> new FileOutputStream(args[1]).write(new byte[100_000]);
                 case "fault" -> {
-                    System.load(Path.of("libfault.so").toAbsolutePath().toString());
+                    loadLibrary();
                     fault();
+                }
+                case "overflow" -> {
+                    loadLibrary();
+                    overflow();
+                }
+                case "overflow-early" -> {
+                    Semaphore loaded = new Semaphore(0);
+                    Thread thread = new Thread(() -> {
+                        loaded.acquireUninterruptibly();
+                        overflow();
+                    }, "early");
+                    thread.start();
+                    loadLibrary();
+                    loaded.release();
+                    thread.join();
+                }
+                case "overflow-late" -> {
+                    loadLibrary();
+                    Thread thread = new Thread(Strain::overflow, "late");
+                    thread.start();
+                    thread.join();
                 }
                 case "truncate" -> {
                     RandomAccessFile file = new RandomAccessFile(Files.createTempFile(Path.of("."), "", "").toFile(), "rw");
                     var buffer = file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 8192);
                     file.setLength(0);
-                    buffer.load();
+                    loadLibrary();
+                    touch(buffer);
                 }
                 case "heap" -> IntStream.iterate(0, n -> n).forEach(n -> kept.add(new long[100]));
                 case "threads" -> IntStream.range(0, 1000).forEach(n -> new Thread(LockSupport::park).start());

@@ -5,7 +5,7 @@ set -euo pipefail
 PATH=$JAVA_HOME/bin:$PATH
 
 javac -d out -sourcepath "$1" ./*.java
-echo 'void Java_Strain_fault(void) { *(volatile int *)16 = 0; }' | cc -shared -xc -o libfault.so -
+cc -shared -fPIC -I"$JAVA_HOME"/include{,/linux} -o libfault.so fault.c
 javac -d mods --module-source-path modules -m greeter
 mkdir lib 'каталог с пробелом' damaged
 jar cfe lib/app.jar Show -C out .

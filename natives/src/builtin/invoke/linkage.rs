@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use rjvm_classfile::BasicType;
+use rjvm_classfile::{Access, BasicType};
 use rjvm_runtime::exception::names;
-use rjvm_runtime::linking::Invoke;
-use rjvm_runtime::{Class, JResult, KnownClass, MethodTraits, Obj, Symbol, Thread, Value, fields};
+use rjvm_runtime::linking::{Dispatch, Invoke};
+use rjvm_runtime::{Class, JResult, KnownClass, Method, MethodTraits, Obj, Symbol, Thread, Value, fields};
 
 use super::member_name::{
     IS_CONSTRUCTOR, IS_FIELD, bind_declared_method, bind_field, bind_method, kind, kind_of,
@@ -133,10 +133,35 @@ fn link(
     if resolved.traits.contains(MethodTraits::SIGNATURE_POLYMORPHIC) {
         return Err(failed());
     }
-    let call = thread.plan_call(named, resolved, invoke, caller)?;
+    let call = match thread.plan_call(named, resolved, invoke, caller) {
+        Ok(call) => call,
+        Err(_) if fails_only_when_called(thread, named, resolved) => {
+            thread.take_exception();
+            bind_method(thread, member, named, resolved, Dispatch::Direct)?;
+            member.set(
+                fields::MEMBER_FLAGS,
+                member.get(fields::MEMBER_FLAGS) & !i32::from(Access::ABSTRACT.bits()),
+            );
+            return Ok(());
+        }
+        Err(thrown) => return Err(thrown),
+    };
     // Java itself moves a special call up to the caller's superclass, but does not select defaults.
     let method = if resolved.class().is_interface() { call.method } else { resolved };
     bind_method(thread, member, named, method, call.dispatch)
+}
+
+/// Whether the pending refusal of a special call is one that HotSpot puts off. In a type that inherits default
+/// methods, it fills each abstract method of an interface in with one that throws `AbstractMethodError`.
+fn fails_only_when_called(thread: &Thread, named: &'static Class, resolved: &Method) -> bool {
+    thread.pending_exception().is_some_and(|thrown| thrown.class().name.is(names::ABSTRACT_METHOD_ERROR))
+        && resolved.is_abstract()
+        && resolved.class().is_interface()
+        && resolved.class() != named
+        && named
+            .all_interfaces()
+            .chain(named.is_interface().then_some(named))
+            .any(Class::declares_default_methods)
 }
 
 /// The descriptor of a `MethodType` or a `Class`, or the text of a `String`.

@@ -36,7 +36,7 @@ natives! {
         "arraycopy" => Thread::copy_array,
         "identityHashCode" => |thread: &Thread, object: Option<Obj>| object.map_or(0, |it| thread.identity_hash(it)),
         "currentTimeMillis" => |_: &Thread| since_epoch().as_millis() as i64,
-        "nanoTime" => nano_time,
+        "nanoTime" => |_: &Thread| crate::jvm::system::nano_time(),
         "setIn0" => |thread: &Thread, stream| set_stream(thread, "in", stream),
         "setOut0" => |thread: &Thread, stream| set_stream(thread, "out", stream),
         "setErr0" => |thread: &Thread, stream| set_stream(thread, "err", stream),
@@ -112,14 +112,6 @@ pub(super) fn non_negative_timeout(thread: &Thread, timeout: i64) -> JResult<u64
 
 pub(crate) fn since_epoch() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
-}
-
-/// The system's monotonic clock, whose origin is the same in every process.
-pub(crate) fn nano_time(_: &Thread) -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only writes `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
 /// The fields are final, so Java cannot set them itself.

@@ -1,6 +1,5 @@
 //! `java.lang.Thread`.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rjvm_runtime::exception::names;
@@ -8,6 +7,7 @@ use rjvm_runtime::{Frame, JResult, KnownClass, Obj, Thread};
 
 use super::system::non_negative_timeout;
 use crate::builtin::adapter::{natives, nothing, null};
+use crate::threads::stopped_frames;
 
 natives! {
     "java/lang/Thread" {
@@ -38,12 +38,12 @@ natives! {
         // Java asks only for bindings that the VM has dropped from the thread, which this one never does.
         "findScopedValueBindings" => null,
         "clearInterruptEvent" | "ensureMaterializedForStackWalk" => nothing,
-        "stop0" => |thread: &Thread, this: Obj, death: Obj| match thread.platform_object() == Some(this) {
-            true => Err(thread.throw(death)),
-            false => unsupported(thread, "Thread.stop of another thread"),
+        "stop0" => Thread::stop_thread,
+        "suspend0" => |thread: &Thread| -> JResult<()> {
+            Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, "rjvm does not support Thread.suspend"))
         },
-        "suspend0" => |thread: &Thread| unsupported(thread, "Thread.suspend"),
-        "resume0" => |thread: &Thread| unsupported(thread, "Thread.resume"),
+        // No thread is ever suspended.
+        "resume0" => nothing,
     }
     "java/lang/VirtualThread" {
         "takeVirtualThreadListToUnblock" => Thread::take_thread_to_unblock,
@@ -51,10 +51,6 @@ natives! {
         "notifyJvmtiStart" | "notifyJvmtiEnd" | "notifyJvmtiMount" | "notifyJvmtiUnmount" | "notifyJvmtiHideFrames"
         | "notifyJvmtiDisableSuspend" | "postPinnedEvent" => nothing,
     }
-}
-
-fn unsupported(thread: &Thread, what: &str) -> JResult<()> {
-    Err(thread.throw_new(names::UNSUPPORTED_OPERATION_EXCEPTION, format!("rjvm does not support {what}")))
 }
 
 pub(crate) fn all_threads(thread: &Thread) -> JResult<Obj> {
@@ -71,17 +67,6 @@ pub(crate) fn all_threads(thread: &Thread) -> JResult<Obj> {
 /// The frames of each of some threads at one moment; none for one that is not alive. Handles in the
 /// caller's scope keep their classes loaded.
 fn frames_of(thread: &Thread, objects: &[Option<Obj>]) -> Vec<Option<Vec<Frame>>> {
-    let walk = |other| {
-        let mut frames = Vec::new();
-        thread.vm().engine.walk(other, &mut |frame| {
-            if frame.method.class().is_unloadable() {
-                thread.local(frame.method.class().mirror());
-            }
-            frames.push(frame);
-            ControlFlow::Continue(())
-        });
-        frames
-    };
     thread.stop_the_world(|world| {
         let carrier_of =
             |object: Obj| world.threads().iter().copied().find(|other| other.current.get() == object.raw());
@@ -92,7 +77,10 @@ fn frames_of(thread: &Thread, objects: &[Option<Obj>]) -> Vec<Option<Vec<Frame>>
                 Thread::of_object(object)
             }
         };
-        objects.iter().map(|object| object.and_then(running).map(walk)).collect()
+        objects
+            .iter()
+            .map(|object| object.and_then(running).map(|other| stopped_frames(thread, other)))
+            .collect()
     })
 }
 

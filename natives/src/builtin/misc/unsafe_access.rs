@@ -1,13 +1,13 @@
 //! `Unsafe`'s loads, stores, atomics and native memory.
 //!
 //! A place is an object and a byte offset into it, or null and an address. As on any JVM, the caller
-//! vouches for it.
+//! vouches for it. After a fault in a mapped file, the bulk operations throw at once.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64, fence};
 
 use rjvm_gc::{Ref, barrier};
-use rjvm_runtime::{Obj, Primitive, Thread};
+use rjvm_runtime::{JResult, Obj, Primitive, Thread};
 
 use crate::builtin::adapter::{natives, nothing};
 
@@ -126,22 +126,24 @@ fn free(_: &Thread, _: Obj, address: i64) {
     unsafe { libc::free(place(None, address)) }
 }
 
-fn fill(_: &Thread, _: Obj, base: Option<Obj>, offset: i64, bytes: i64, value: i8) {
+fn fill(thread: &Thread, _: Obj, base: Option<Obj>, offset: i64, bytes: i64, value: i8) -> JResult<()> {
     // SAFETY: the caller vouches for the range.
-    unsafe { place::<u8>(base, offset).write_bytes(value as u8, bytes as usize) }
+    unsafe { place::<u8>(base, offset).write_bytes(value as u8, bytes as usize) };
+    thread.throw_deferred()
 }
 
 fn copy(
-    _: &Thread,
+    thread: &Thread,
     _: Obj,
     from: Option<Obj>,
     from_offset: i64,
     to: Option<Obj>,
     to_offset: i64,
     bytes: i64,
-) {
+) -> JResult<()> {
     // SAFETY: the caller vouches for both ranges.
-    unsafe { place::<u8>(to, to_offset).copy_from(place(from, from_offset), bytes as usize) }
+    unsafe { place::<u8>(to, to_offset).copy_from(place(from, from_offset), bytes as usize) };
+    thread.throw_deferred()
 }
 
 #[expect(clippy::too_many_arguments, reason = "the JDK declares them")]
@@ -154,8 +156,8 @@ fn copy_swapped(
     to_offset: i64,
     bytes: i64,
     element_size: i64,
-) {
-    copy(thread, this, from, from_offset, to, to_offset, bytes);
+) -> JResult<()> {
+    copy(thread, this, from, from_offset, to, to_offset, bytes)?;
     // SAFETY: the caller vouches for the range.
     let copied = unsafe { std::slice::from_raw_parts_mut(place::<u8>(to, to_offset), bytes as usize) };
     match element_size {
@@ -163,6 +165,7 @@ fn copy_swapped(
         4 => swap_each::<4>(copied),
         _ => swap_each::<8>(copied),
     }
+    Ok(())
 }
 
 fn swap_each<const SIZE: usize>(bytes: &mut [u8]) {

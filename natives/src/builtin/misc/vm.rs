@@ -42,10 +42,7 @@ natives! {
     }
     // Remote objects are given up only after a full collection, which RMI asks for if none comes.
     "sun/rmi/transport/GC" {
-        "maxObjectInspectionAge" => |thread: &Thread| {
-            let last = thread.vm().collector_record(CollectionKind::Full).last;
-            last.map_or(thread.vm().started, |pause| pause.collection.start).elapsed().as_millis() as i64
-        },
+        "maxObjectInspectionAge" => millis_since_full_collection,
     }
     "java/util/concurrent/atomic/AtomicLong" {
         "VMSupportsCS8" => |_: &Thread| true,
@@ -55,9 +52,6 @@ natives! {
         "registerNatives" => |_: &Thread| 0,
         "getMaxLaneCount" => |_: &Thread| -1,
         "getCPUFeatures" => |thread: &Thread| thread.new_string(""),
-    }
-    "sun/rmi/transport/GC" {
-        "maxObjectInspectionAge" => millis_since_full_collection,
     }
     "jdk/internal/perf/Perf" {
         "createLong" => |thread: &Thread, _: Obj, _: Obj, _: i32, _: i32, value: i64| counter(thread, &value.to_ne_bytes()),
@@ -73,7 +67,7 @@ natives! {
 }
 
 fn millis_since_full_collection(thread: &Thread) -> i64 {
-    let last = thread.vm().collector_record(rjvm_gc::CollectionKind::Full).last;
+    let last = thread.vm().collector_record(CollectionKind::Full).last;
     last.map_or(thread.vm().started, |pause| pause.collection.start).elapsed().as_millis() as i64
 }
 

@@ -102,7 +102,7 @@ fn store(thread: &Thread, array: Obj, index: i32, from: BasicType, value: Value)
 
 fn create(thread: &Thread, component: &'static Class, lengths: &[i32]) -> JResult<Obj> {
     if lengths.is_empty() || lengths.len() > MAX_DIMENSIONS {
-        return Err(illegal(thread, "Wrong number of dimensions"));
+        return Err(thread.throw_plain(names::ILLEGAL_ARGUMENT_EXCEPTION));
     }
     if let Some(negative) = lengths.iter().find(|length| **length < 0) {
         return Err(thread.throw_new(names::NEGATIVE_ARRAY_SIZE_EXCEPTION, negative.to_string()));

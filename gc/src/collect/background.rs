@@ -72,6 +72,10 @@ impl Gate {
 }
 
 impl Pause<'_> {
+    pub fn current_job(&self) -> Job {
+        Job(self.0.state().job)
+    }
+
     /// Ends the current job, whose threads take no further step, and returns the next.
     pub fn dismiss_threads(&mut self) -> Job {
         let mut state = self.0.state();

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::holes::{Hole, Holes};
 use super::large::{LARGE_SIZE, LargeSpace, Move};
 use super::regions::{self, Regions};
+use crate::object::Kind;
 use crate::sync::Lock;
 use crate::tables::bitmap::{self, Access, BLOCK_SIZE, MARKS, STARTS};
 use crate::{Ref, barrier, raw};
@@ -104,6 +105,15 @@ impl OldSpace {
     /// Each large object's address and size, in ascending order.
     pub fn large_objects(&self) -> Vec<(usize, usize)> {
         self.large.locked().objects().collect()
+    }
+
+    /// Their bytes, which a full collection has to trace though it does not move them.
+    pub fn large_reference_arrays(&self) -> usize {
+        let large = self.large.locked();
+        let is_traced = |&(address, _): &(usize, usize)| {
+            Ref::from_address(address).layout().kind() == Kind::ReferenceArray
+        };
+        large.objects().filter(is_traced).map(|(_, bytes)| bytes).sum()
     }
 
     /// Whether `object` starts an object that is not known to be dead.

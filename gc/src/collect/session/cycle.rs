@@ -16,8 +16,8 @@ impl Session<'_> {
         if self.state.cycle.is_some() || settings.config.serial {
             return None;
         }
-        let due = OldPolicy::prefers_background(settings, old.small_used())
-            && old.used().saturating_add(born_old) > self.state.old.cycle_start();
+        let due = old.used().saturating_add(born_old) > self.state.old.cycle_start()
+            && OldPolicy::prefers_background(settings, old.small_used() + old.large_reference_arrays());
         let stress = settings.config.stress && self.state.collections.is_multiple_of(3);
         self.state.requested_cycle.take().or(due.then_some("Occupancy")).or(stress.then_some("Stress"))
     }

@@ -168,10 +168,12 @@ impl<'a> Session<'a> {
         }
         let fresh = old.extend_ahead(bytes);
         if !fresh.is_empty() {
-            // Piece by piece, since a call holds up every change to the process's mappings.
-            let pieces =
+            // A page at a time, and never during a pause, when it would take a worker's processor.
+            let mut pages =
                 fresh.clone().step_by(HUGE_PAGE).map(move |start| start..fresh.end.min(start + HUGE_PAGE));
-            let _detached = super::worker_thread().spawn(move || pieces.for_each(os::populate));
+            let (gate, job) = (self.state.gate.clone(), self.pause.current_job());
+            let _detached = super::worker_thread()
+                .spawn(move || gate.run(job, || pages.next().map(os::populate).is_some()));
         }
     }
 

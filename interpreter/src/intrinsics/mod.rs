@@ -11,6 +11,7 @@ mod digests;
 mod memory;
 mod numbers;
 mod objects;
+mod sorting;
 mod text;
 
 use rjvm_runtime::{Method, Thread};
@@ -67,6 +68,7 @@ static CLASSES: &[(&str, &[Intrinsic])] = &[
     ("java/util/Arrays", memory::ARRAYS),
     ("java/util/Base64$Decoder", base64::DECODER),
     ("java/util/Base64$Encoder", base64::ENCODER),
+    ("java/util/DualPivotQuicksort", sorting::QUICKSORT),
     ("java/util/zip/Adler32", digests::ADLER32),
     ("java/util/zip/CRC32", digests::CRC32),
     ("java/util/zip/CRC32C", digests::CRC32C),

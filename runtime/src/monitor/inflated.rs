@@ -16,7 +16,9 @@ const UNLOCKED: u32 = 0;
 const LOCKED: u32 = 1;
 /// Locked, and a thread may be asleep on the word.
 const CONTENDED: u32 = 2;
-const SPINS: u32 = 100;
+/// How long a contender pauses before each look at the lock. A look takes the cache line from the owner, and
+/// an early one would have the two trade the lock back and forth.
+const SPINS: [u32; 4] = [48, 48, 96, 96];
 const LOW_WORD: u64 = (1 << HASH_SHIFT) - 1;
 
 #[derive(Default)]
@@ -45,8 +47,8 @@ impl Monitor {
     }
 
     pub(super) fn acquire_by_spinning(&self) -> bool {
-        (0..SPINS).any(|_| {
-            std::hint::spin_loop();
+        SPINS.into_iter().any(|spins| {
+            (0..spins).for_each(|_| std::hint::spin_loop());
             self.word.load(Ordering::Relaxed) == UNLOCKED && self.try_acquire()
         })
     }

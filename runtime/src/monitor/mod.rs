@@ -112,7 +112,7 @@ impl Thread {
     }
 
     fn acquire_blocking(&self, object: Obj, monitor: &Monitor) {
-        if !monitor.acquire_by_spinning() {
+        if !monitor.try_acquire() && !monitor.acquire_by_spinning() {
             let outer = self.blocked_on.replace(object.raw());
             self.with_status(ThreadStatus::Blocked, || self.in_native(|| monitor.acquire()));
             self.blocked_on.set(if outer.is_null() { outer } else { object.raw() });

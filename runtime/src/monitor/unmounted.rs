@@ -134,7 +134,7 @@ impl Thread {
     pub fn acquire_or_queue(&self, current: Obj, object: Obj) -> bool {
         let monitor = self.vm().monitors.inflate(object);
         self.dequeue(current, monitor);
-        if monitor.acquire_by_spinning() {
+        if monitor.try_acquire() || monitor.acquire_by_spinning() {
             return true;
         }
         self.enqueue(current, monitor, |queues| &mut queues.entering);

@@ -1,10 +1,8 @@
 # ONLY=<part of a name> narrows test-all, record and bench.
 RJVM = target/release/rjvm
-# Tests unwind and a release aborts, so testing a release builds every crate twice. `make test` uses the
-# optimised build with assertions instead.
 TEST = cargo test --locked --workspace
 
-.PHONY: build run test test-all lint record bench dist docs warm-up setup jdks
+.PHONY: build run test test-all lint record bench dist docs warm-up start-order setup jdks
 
 build: setup
 	cargo build --locked --release
@@ -50,6 +48,10 @@ docs:
 # Rebuilds the jar that warms the boot image.
 warm-up: jdks
 	scripts/warm-up
+
+# Lists anew the functions that the linker puts together for start-up.
+start-order: build
+	scripts/start-order $(RJVM)
 
 setup:
 	@scripts/setup

@@ -16,6 +16,13 @@ pub fn start(options: Options, jdk: Jdk, stack: NativeStack) -> Result<&'static 
     Ok(main)
 }
 
+/// As [`start`], in a process that may have threads of its own.
+pub fn start_in_host(options: Options, jdk: Jdk) -> Result<&'static Thread, BootError> {
+    let main = start(options, jdk, NativeStack::of_current_thread())?;
+    let _detached = std::thread::Builder::new().spawn(rjvm_runtime::thread::use_kernel_fences);
+    Ok(main)
+}
+
 fn start_management_agent(main: &Thread) -> Result<(), BootError> {
     let agent = main.boot_class("jdk/internal/agent/Agent");
     agent.and_then(|agent| main.call_static(agent, "startAgent", "()V", &[])).map(drop).map_err(|_| {

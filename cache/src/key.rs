@@ -18,16 +18,19 @@ pub enum Kind {
     Wish,
     /// Compiled code and profiles.
     Code,
+    /// Which classes have passed their format checks and verification.
+    Checks,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 3] = [Kind::Image, Kind::Wish, Kind::Code];
+    pub const ALL: [Kind; 4] = [Kind::Image, Kind::Wish, Kind::Code, Kind::Checks];
 
     pub(crate) fn extension(self) -> &'static str {
         match self {
             Kind::Image => "image",
             Kind::Wish => "wish",
             Kind::Code => "code",
+            Kind::Checks => "checks",
         }
     }
 }

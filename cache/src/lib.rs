@@ -8,9 +8,11 @@
 mod entry;
 mod folder;
 mod key;
+mod store;
 mod upkeep;
 
 pub use entry::{Entry, Miss};
 pub use folder::{Folder, Unusable};
 pub use key::{Key, KeyBuilder, Kind, digest};
+pub use store::{Blob, Found, Store};
 pub use upkeep::Usage;

@@ -62,7 +62,7 @@ impl Hierarchy for Obliging {
         Ok(first.min(second).to_vec())
     }
 
-    fn has_superclass(&self, name: &[u8]) -> bool {
+    fn has_superclass(&mut self, name: &[u8]) -> bool {
         !name.starts_with(b"I")
     }
 

@@ -25,10 +25,13 @@ pub fn for_each_object(thread: &Thread, mut visit: impl FnMut(Obj)) {
 }
 
 impl<'t> Place<'t> {
+    pub fn find_static(thread: &'t Thread, class: &str, name: &str) -> Option<Self> {
+        let class = loaded(thread, class)?;
+        Some(Self { thread, holder: class.mirror(), field: class.field_named(name)? })
+    }
+
     pub fn of_static(thread: &'t Thread, class: &str, name: &str) -> Result<Self> {
-        let class = loaded(thread, class).with_context(|| format!("{class} is not loaded"))?;
-        let field = class.field_named(name).with_context(|| format!("{class} has no field {name}"))?;
-        Ok(Self { thread, holder: class.mirror(), field })
+        Self::find_static(thread, class, name).with_context(|| format!("no field {class}.{name} is loaded"))
     }
 
     pub fn of(thread: &'t Thread, holder: Obj, name: &str) -> Result<Self> {
@@ -50,6 +53,11 @@ impl<'t> Place<'t> {
 
     pub fn set(self, value: impl Into<Value>) {
         self.thread.set_field(self.holder, self.field, value.into());
+    }
+
+    pub fn clear(self) {
+        // SAFETY: zero is a value of every type.
+        self.set(unsafe { self.thread.value_of_slot(self.field.basic_type, 0) });
     }
 }
 

@@ -138,9 +138,8 @@ fn set_properties(thread: &Thread, manifest: &Manifest) -> Result<()> {
     let platform =
         thread.call_static(raw, "platformProperties", "()[Ljava/lang/String;", &[]).or_described(thread)?;
     for name in FROM_PLATFORM {
-        let index = Place::of_static(thread, RAW_PROPERTIES, &format!("_{}_NDX", name.replace('.', "_")));
-        let value =
-            index.ok().and_then(|index| platform.object()?.element(thread, index.get().int() as usize));
+        let index = Place::find_static(thread, RAW_PROPERTIES, &format!("_{}_NDX", name.replace('.', "_")));
+        let value = index.and_then(|index| platform.object()?.element(thread, index.get().int() as usize));
         value.map_or(Ok(()), |value| set(name.as_ref(), value))?;
     }
     let own = vm_properties(thread.vm());

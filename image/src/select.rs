@@ -63,10 +63,10 @@ pub fn image_for(folder: &Folder, options: &Options, jdk: &Jdk) -> Result<Image>
         let image =
             Image::open(folder, key).or_else(|miss| make(folder, key, options, jdk, &settings, miss))?;
         let mut needed = settings_among(options, &image.manifest);
-        if needed.iter().all(|setting| settings.contains(setting)) {
+        needed.retain(|setting| !settings.contains(setting));
+        if needed.is_empty() {
             return Ok(image);
         }
-        needed.retain(|setting| !settings.contains(setting));
         settings.extend(needed);
         settings.sort();
     }

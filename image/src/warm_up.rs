@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rjvm_classpath::SearchPath;
 use rjvm_gc::Cause;
-use rjvm_runtime::{KnownClass, Thread, Value, args};
+use rjvm_runtime::{KnownClass, Thread, args};
 
 use crate::fields::{OrDescribed, Place, for_each_object, loaded};
 use crate::resume::{class_path, default_file_system, set_class_path};
@@ -19,12 +19,22 @@ const FROM_JAR: i32 = 2;
 
 /// Their initialisers run again in each process, since they read what a program may set before it uses
 /// them, search its class path, or draw a random seed. Only their own statics hold instances of them.
-const INITIALIZED_ANEW: [&str; 5] = [
+const INITIALIZED_ANEW: [&str; 6] = [
+    "java/nio/file/FileSystems$DefaultFileSystemHolder",
     "java/util/concurrent/ForkJoinPool",
     "java/time/zone/ZoneRulesProvider",
     "jdk/internal/loader/NativeLibraries$LibraryPaths",
     "java/util/Arrays$LegacyMergeSort",
     "java/lang/Math$RandomNumberGeneratorHolder",
+];
+/// Static fields that are filled on first use from properties, or from classes that read properties. Not
+/// every JDK has each.
+const FILLED_ANEW: [(&str, &str); 5] = [
+    ("java/util/Formatter", "DFS"),
+    ("java/util/Locale", "defaultDisplayLocale"),
+    ("java/util/Locale", "defaultFormatLocale"),
+    ("jdk/internal/reflect/ReflectionFactory", "config"),
+    ("jdk/internal/reflect/ReflectionFactory", "initted"),
 ];
 /// The end of every run needs these, and resuming needs the last.
 const ALSO_INITIALIZED: [&str; 3] =
@@ -83,7 +93,7 @@ fn launch(thread: &Thread, path: &str, mode: i32, name: &str) -> Result<()> {
         thread.call_virtual(path, "closeLoaders", "()Ljava/util/List;", &[])
     });
     system_loader.set(real_loader);
-    Place::of_static(thread, "sun/launcher/LauncherHelper", "appClass")?.set(Value::NULL);
+    Place::of_static(thread, "sun/launcher/LauncherHelper", "appClass")?.clear();
     ran.or_described(thread).map(drop)
 }
 
@@ -93,9 +103,9 @@ fn forget_this_process(thread: &Thread) -> Result<()> {
     thread.call_static(locals, "threadTerminated", "()V", &[]).or_described(thread)?;
     let main = thread.platform_object().context("no main thread")?;
     for name in ["threadLocals", "inheritableThreadLocals", "terminatingThreadLocals"] {
-        _ = Place::of(thread, main, name).map(|place| place.set(Value::NULL));
+        _ = Place::of(thread, main, name).map(Place::clear);
     }
-    Place::of(thread, default_file_system(thread)?, "defaultDirectory")?.set(Value::NULL);
+    Place::of(thread, default_file_system(thread)?, "defaultDirectory")?.clear();
     set_class_path(thread, None)?;
     // These caches would keep the warm-up's classes loaded.
     let mut handles = Vec::new();
@@ -105,7 +115,7 @@ fn forget_this_process(thread: &Thread) -> Result<()> {
     for (handle, cache) in
         handles.iter().flat_map(|handle| [(handle, "asTypeCache"), (handle, "asTypeSoftCache")])
     {
-        _ = Place::of(thread, *handle, cache).map(|place| place.set(Value::NULL));
+        _ = Place::of(thread, *handle, cache).map(Place::clear);
     }
     // A program may bring its own handler for this protocol.
     let handlers = Place::of_static(thread, "java/net/URL", "handlers")?.object()?;
@@ -113,6 +123,10 @@ fn forget_this_process(thread: &Thread) -> Result<()> {
     thread
         .call_virtual(handlers, "remove", "(Ljava/lang/Object;)Ljava/lang/Object;", args![protocol])
         .or_described(thread)?;
+    FILLED_ANEW
+        .iter()
+        .filter_map(|(class, field)| Place::find_static(thread, class, field))
+        .for_each(Place::clear);
     INITIALIZED_ANEW
         .iter()
         .filter_map(|name| loaded(thread, name))

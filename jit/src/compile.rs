@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rjvm_options::Level;
 use rjvm_runtime::Thread;
+use rjvm_runtime::panics::recovering;
 use rjvm_runtime::thread::lock;
 
 use crate::code::{Artifact, Linkage, Refusal, Template};
@@ -38,6 +39,9 @@ impl Compiler {
     pub fn compile(&mut self, thread: &Thread, unit: Unit, attempt: u32) -> Verdict {
         let (started, mut world) = (Instant::now(), World::new(thread));
         let artifact = self.generate(&mut world, unit, attempt);
+        if matches!(artifact, Err(Failure::Fault(_))) {
+            *self = Self::new();
+        }
         jit().nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
         let installed = artifact.as_ref().map(|artifact| install(&world, (unit, attempt), artifact));
         match installed {
@@ -64,11 +68,11 @@ impl Compiler {
     fn generate(&mut self, world: &mut World, unit: Unit, attempt: u32) -> Result<Artifact, Failure> {
         let started = Instant::now();
         let mut compilation = Compilation { unit, attempt, sources: &mut self.sources, inlined: Vec::new() };
-        let graph = parse(world, &mut compilation).ok_or(Failure::Unsupported)?;
+        let graph = surviving_faults(|| parse(world, &mut compilation).ok_or(Failure::Unsupported))?;
         jit().queue.withdraw(&compilation.inlined, unit);
         let (inlined, parsed) = (compilation.inlined.len(), started.elapsed());
         // Only the parser reads the heap, so the world may stop meanwhile.
-        world.thread.in_native(|| {
+        world.thread.in_native(|| surviving_faults(|| {
             let graph = opt::optimise(graph, world, &|guess| jit().history.may_guess(guess, attempt));
             let optimised = started.elapsed();
             report::log(Level::Trace, format_args!("graph of {unit}\n{graph}"));
@@ -83,8 +87,14 @@ impl Compiler {
                 ),
             );
             Ok(artifact)
-        })
+        }))
     }
+}
+
+/// A fault in the compiler has changed nothing that the program sees, so the unit can stay interpreted. Under
+/// stress it is fatal, so that tests find it.
+fn surviving_faults<T>(stage: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    if jit().is_stressed { stage() } else { recovering(stage).map_err(Failure::Fault)? }
 }
 
 fn install(world: &World, (unit, attempt): (Unit, u32), artifact: &Artifact) -> Result<(), Refusal> {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVM, JavaVMInitArgs, jint, jsize};
 use rjvm_classpath::Jdk;
 use rjvm_options::{OptionError, Options, Process};
-use rjvm_runtime::{NativeStack, Vm};
+use rjvm_runtime::Vm;
 
 /// Set once a boot has begun, which cannot be repeated even if it fails.
 static CLAIMED: AtomicBool = AtomicBool::new(false);
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn JNI_CreateJavaVM(
     if CLAIMED.swap(true, Ordering::AcqRel) {
         return JNI_EEXIST;
     }
-    match rjvm::machine::start(options, jdk, NativeStack::of_current_thread()) {
+    match rjvm::machine::start_in_host(options, jdk) {
         Ok(thread) => {
             thread.leave_vm();
             exit_hook.inspect(|&hook| thread.vm().at_halt(hook));

@@ -91,6 +91,13 @@ impl Options {
         self.properties.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_os_str())
     }
 
+    /// The main class, or the jar without its folder.
+    pub fn program_name(&self) -> &[u8] {
+        let command = self.property("sun.java.command").unwrap_or_default().as_encoded_bytes();
+        let path = command.split(|&byte| byte == b' ').next().unwrap_or_default();
+        path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
     pub fn set_property(&mut self, key: impl Into<OsString>, value: impl Into<OsString>) {
         let (key, value) = (key.into(), value.into());
         match self.properties.iter_mut().find(|(known, _)| *known == key) {

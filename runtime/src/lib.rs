@@ -15,6 +15,7 @@ pub mod memory;
 pub mod metadata;
 pub mod monitor;
 pub mod object;
+pub mod panics;
 mod snapshot;
 pub mod thread;
 mod vm;

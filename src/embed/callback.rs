@@ -53,7 +53,7 @@ impl Class {
         closure: impl Fn(P) -> std::result::Result<R, CallbackError> + Send + Sync + 'static,
     ) -> Result<()> {
         enter(|thread| {
-            let arity = |method: &Method| method.parameter_types().count() + usize::from(!method.is_static());
+            let arity = |method: &Method| method.arguments().count();
             let natives =
                 self.class.methods.iter().filter(|method| method.is_native() && arity(method) == P::COUNT);
             bind(thread, single(thread, self.class, name, natives)?, erase(closure), 0)
@@ -88,48 +88,47 @@ fn native_function<P: Parameters, R: ToJava, F: Fn(P) -> std::result::Result<R, 
         let Ok(parameters) = parameters else { return 0 };
         // The host's values may hold handles, which enter the VM as they are dropped.
         let outcome = thread.in_native(|| catch_unwind(AssertUnwindSafe(|| closure(parameters))));
-        let result =
-            outcome.unwrap_or_else(|panic| Err(describe(panic))).map_err(|error| throw(thread, error));
-        let value = result.and_then(|result| {
-            let value = result.to_java(thread);
-            if std::mem::needs_drop::<R>() {
-                thread.in_native(|| drop(result));
+        let result = match outcome.unwrap_or_else(|panic| Err(describe(panic))) {
+            Ok(result) => result,
+            Err(error) => return throw(thread, error),
+        };
+        let value = result.to_java(thread);
+        if std::mem::needs_drop::<R>() {
+            thread.in_native(|| drop(result));
+        }
+        match value {
+            Ok(value) if value.is_exactly(signature.result) => value.1.to_slot(),
+            Ok(value) if method.return_type != BasicType::Void => {
+                value.convert(thread, signature.result).map_or(0, Value::to_slot)
             }
-            match method.return_type {
-                BasicType::Void => value.map(|_| Value::Void),
-                _ => value?.convert(thread, signature.result),
-            }
-        });
-        value.map_or(0, Value::to_slot)
+            _ => 0,
+        }
     }
 }
 
 #[cold]
 fn describe(panic: Box<dyn std::any::Any + Send>) -> CallbackError {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("Rust code panicked: {}", text.unwrap_or("no message")).into()
+    format!("Rust code panicked: {}", rjvm_runtime::panics::message_of(&*panic)).into()
 }
 
+/// Gives the slot that a native function returns beside an exception.
 #[cold]
-fn throw(thread: &Thread, error: CallbackError) -> Thrown {
+fn throw(thread: &Thread, error: CallbackError) -> u64 {
     let throwable = match error.downcast_ref() {
         Some(Error::Exception(exception)) => exception.object().local(thread).ok(),
         _ => None,
     };
     let message = thread.in_native(move || error.to_string());
-    throwable.map_or_else(
+    let _: Thrown = throwable.map_or_else(
         || thread.throw_new("java/lang/RuntimeException", message),
         |thrown| thread.throw(thrown),
-    )
+    );
+    0
 }
 
 /// `body` must take the method's arguments, less the first `hidden`.
 pub fn bind(thread: &Thread, method: &'static Method, body: Body, hidden: usize) -> JResult<()> {
-    let receiver = (!method.is_static()).then_some(BasicType::Reference);
-    let places = receiver
-        .into_iter()
-        .chain(method.parameter_types())
-        .scan(0, |next, kind| Some((kind, std::mem::replace(next, *next + kind.slots() as u8))));
+    let places = method.arguments().map(|(kind, slot)| (kind, slot as u8));
     let mut parameters = [(BasicType::Void, 0); MOST_ARGUMENTS];
     parameters.iter_mut().zip(places.skip(hidden)).for_each(|(parameter, place)| *parameter = place);
     let result =

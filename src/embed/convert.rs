@@ -19,13 +19,22 @@ pub const MOST_ARGUMENTS: usize = 8;
 #[inline(always)]
 pub unsafe fn from_slot<R: FromJava>(thread: &Thread, kind: BasicType, slot: u64) -> JResult<R> {
     // SAFETY: the caller's promise.
-    let typed = |kind| Typed(kind, unsafe { thread.value_of_slot(kind, slot) });
-    if kind == R::USUAL { R::from_java(thread, typed(R::USUAL)) } else { from_unusual(thread, typed(kind)) }
+    unsafe {
+        if kind == R::USUAL { from_known(thread, R::USUAL, slot) } else { from_unusual(thread, kind, slot) }
+    }
 }
 
+#[inline(always)]
+unsafe fn from_known<R: FromJava>(thread: &Thread, kind: BasicType, slot: u64) -> JResult<R> {
+    // SAFETY: as for `from_slot`.
+    R::from_java(thread, Typed(kind, unsafe { thread.value_of_slot(kind, slot) }))
+}
+
+#[cold]
 #[inline(never)]
-fn from_unusual<R: FromJava>(thread: &Thread, value: Typed) -> JResult<R> {
-    R::from_java(thread, value)
+unsafe fn from_unusual<R: FromJava>(thread: &Thread, kind: BasicType, slot: u64) -> JResult<R> {
+    // SAFETY: as for `from_slot`.
+    unsafe { from_known(thread, kind, slot) }
 }
 
 /// The conversions that Java allows in a call, from the most preferred.
@@ -60,15 +69,15 @@ impl Typed {
         })
     }
 
-    /// Throws `ClassCastException` if there is no conversion.
     #[inline(always)]
-    pub fn convert(self, thread: &Thread, target: &Class) -> JResult<Value> {
-        let is_exact = target.is_primitive() && target.basic_type == self.0;
-        if is_exact { Ok(self.1) } else { self.convert_inexact(thread, target) }
+    pub fn is_exactly(self, target: &Class) -> bool {
+        target.is_primitive() && target.basic_type == self.0
     }
 
+    /// Throws `ClassCastException` if there is no conversion. Fast paths test [`Typed::is_exactly`] first, since
+    /// the result comes back through memory.
     #[inline(never)]
-    fn convert_inexact(self, thread: &Thread, target: &Class) -> JResult<Value> {
+    pub fn convert(self, thread: &Thread, target: &Class) -> JResult<Value> {
         self.conversion(thread, target)?
             .map(|(_, value)| value)
             .ok_or_else(|| self.mismatch(thread, &target.to_string()))

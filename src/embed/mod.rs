@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rjvm_classpath::Jdk;
 use rjvm_options::{Options, Process};
-use rjvm_runtime::{NativeStack, args};
+use rjvm_runtime::args;
 
 pub use callback::{CallbackError, Parameters};
 pub use convert::{Arguments, FromJava, ToJava};
@@ -88,9 +88,7 @@ impl Builder {
         if CREATED.swap(true, Ordering::AcqRel) {
             return Err(Error::AlreadyCreated);
         }
-        session::begin(
-            machine::start(options, jdk, NativeStack::of_current_thread()).map_err(Error::start)?,
-        )?;
+        session::begin(machine::start_in_host(options, jdk).map_err(Error::start)?)?;
         Ok(Vm {})
     }
 }

@@ -77,7 +77,9 @@ impl Target {
             None => thread.initialize(self.method.class()).map(|()| self.method)?,
         };
         for (argument, parameter) in arguments.iter_mut().zip(&self.parameters) {
-            argument.1 = argument.convert(thread, parameter)?;
+            if !argument.is_exactly(parameter) {
+                argument.1 = argument.convert(thread, parameter)?;
+            }
         }
         // Boxing may collect, so references are read only now.
         // A receiver, and an array of no further arguments, come on top of the tuple.

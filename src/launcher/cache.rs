@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use rjvm_cache::{Folder, Kind};
 
-const KINDS: [(Kind, &str); 2] = [(Kind::Image, "boot images"), (Kind::Code, "compiled code")];
+const KINDS: [(Kind, &str); 3] =
+    [(Kind::Image, "boot images"), (Kind::Code, "compiled code"), (Kind::Checks, "verification")];
 
 pub fn info() -> Result<String> {
     let folder = open()?;

@@ -88,6 +88,7 @@ fn run() -> Result<i32> {
         return Ok(0);
     }
     let options = Options::parse(&line.vm_options(jdk.feature), jdk.feature, &mut Process)?;
+    rjvm_runtime::thread::use_kernel_fences();
     on_large_enough_stack(NativeStack::size_for(options.thread_stack_size), move |stack| {
         let thread = machine::start(options, jdk, stack)?;
         let status = if Launch::run(thread, &line).is_ok() { 0 } else { FAILURE };

@@ -33,7 +33,7 @@ pub trait Hierarchy {
     fn common_superclass(&mut self, first: &[u8], second: &[u8]) -> Result<Vec<u8>, LoadFailed>;
 
     /// Whether the class being verified has a superclass of this name. Loads nothing.
-    fn has_superclass(&self, name: &[u8]) -> bool;
+    fn has_superclass(&mut self, name: &[u8]) -> bool;
 
     /// Whether `member`, looked up from the superclass `class`, is protected and is declared outside
     /// the run-time package of the class being verified.

@@ -79,7 +79,7 @@ impl Hierarchy for View<'_> {
         self.library.ancestry(first).find(is_shared).map(Vec::from).ok_or(LoadFailed)
     }
 
-    fn has_superclass(&self, name: &[u8]) -> bool {
+    fn has_superclass(&mut self, name: &[u8]) -> bool {
         self.library.ancestry(self.class.name()).skip(1).any(|ancestor| ancestor == name)
     }
 

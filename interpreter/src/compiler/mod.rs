@@ -9,12 +9,14 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use rjvm_classfile::Access;
 use rjvm_gc::{Ref, Usage};
 use rjvm_runtime::{Class, Method, Obj, Thread, Thrown};
 
 pub use self::activation::{Activation, Layer, call_interpreted, layers, resume_interpreted};
 pub use self::view::{FrameView, Resumption};
 use crate::code::{self, Opcode, Pc, Translation, form};
+use crate::continuation;
 use crate::dispatch::{self, Operation, Registers, Resume, Stopped};
 pub use crate::handlers::faults::{array_store, class_cast, out_of_bounds, zero_divisor};
 pub use crate::handlers::types::is_subtype;
@@ -108,6 +110,12 @@ pub fn prepare(method: &'static Method) -> bool {
 pub fn leaf_of(method: &Method) -> Option<Leaf> {
     let stub = code::stub(method);
     (stub.opcode() == Opcode::new(Operation::Intrinsic, form::SLOTS)).then(|| intrinsics::leaf_at(stub.a()))
+}
+
+/// Whether a call of `method` needs nothing but [`Thread::call_native`].
+pub fn is_plain_native(method: &Method) -> bool {
+    let is_special = || method.linker().is_some() || continuation::native_index(method).is_some();
+    method.is_native() && !method.access.contains(Access::SYNCHRONIZED) && !is_special()
 }
 
 /// A word that a prepared method keeps for the compiler.

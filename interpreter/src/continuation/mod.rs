@@ -41,11 +41,12 @@ const NATIVES: [(KnownClass, &str, SlowPath); 6] = [
     (KnownClass::Object, "wait0", wait),
 ];
 
+/// It goes by names, since saved code is linked to a class before that is recorded as a known one.
 pub fn native_index(method: &Method) -> Option<u16> {
-    NATIVES
-        .iter()
-        .position(|&(class, name, _)| method.class().is(class) && method.name.is(name))
-        .map(|index| index as u16)
+    let holder = Some(method.class()).filter(|class| class.loader.is_bootstrap())?;
+    let index =
+        NATIVES.iter().position(|&(class, name, _)| holder.name.is(class.name()) && method.name.is(name));
+    index.map(|index| index as u16)
 }
 
 pub fn native(s: Stopped) -> JResult<Resume> {

@@ -29,6 +29,9 @@ pub fn translation(method: &'static Method) -> Option<&'static Translation> {
 /// The first call of a method decides how all later ones start.
 pub fn prepare(s: Stopped) -> Result<Resume, Thrown> {
     let method = s.method();
+    if method.class().is_provisional() {
+        s.thread.initialize(method.class()).inspect_err(|_| s.pop())?;
+    }
     let (operation, operand) = match (method.linker(), intrinsics::index_of(method)) {
         (Some(Linker::InvokeBasic), _) => (Operation::InvokeBasic, 0),
         (Some(Linker::Static), _) => (Operation::LinkToStatic, method.argument_slots - 1),

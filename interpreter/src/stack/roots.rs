@@ -157,12 +157,10 @@ fn argument_slots(source: &Source, bci: u32) -> usize {
 }
 
 fn map_of_arguments(method: &Method) -> Map {
-    let parameters =
-        (!method.is_static()).then_some(BasicType::Reference).into_iter().chain(method.parameter_types());
-    let slots = |parameter| match parameter {
+    let slots = |(argument, _)| match argument {
         BasicType::Reference => &[SlotUse::Reference][..],
         BasicType::Long | BasicType::Double => &[SlotUse::Primitive, SlotUse::Dead],
         _ => &[SlotUse::Primitive],
     };
-    parameters.flat_map(slots).copied().collect()
+    method.arguments().flat_map(slots).copied().collect()
 }

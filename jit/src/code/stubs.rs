@@ -7,7 +7,8 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use rjvm_gc::address_map::CLASS_ADDRESSES;
+use rjvm_classfile::BasicType;
+use rjvm_gc::address_map::{CLASS_ADDRESSES, REFERENCE_SHIFT};
 use rjvm_gc::header::CLASS_SHIFT;
 use rjvm_runtime::metadata::address_of;
 use rjvm_runtime::{Class, Method, Thread};
@@ -15,7 +16,7 @@ use rjvm_runtime::{Class, Method, Thread};
 use super::memory::{self, DISPATCH_ENTRIES, Memory};
 use super::{BODY, Code};
 use crate::ir::Meta;
-use crate::runtime::{self, Helper};
+use crate::runtime::{self, Helper, NativeCall};
 
 pub const CALL: u8 = 0xE8;
 /// Takes the place of a call's opcode to make `test eax, imm32` of it, which does nothing.
@@ -25,6 +26,7 @@ pub const ENTRY: usize = BODY - 6;
 
 const TRIP: u8 = offset_of!(Thread, execution.trip) as u8;
 const RESULT: u8 = offset_of!(Thread, execution.result) as u8;
+const EXIT_FRAME: usize = offset_of!(Thread, execution.exit_frame);
 const CODE: u8 = offset_of!(Method, execution.code) as u8;
 const _: () = assert!(offset_of!(Thread, execution.trip) < 128 && offset_of!(Thread, execution.result) < 124);
 /// An interface's stub is known by its address divided by this.
@@ -64,7 +66,11 @@ impl Assembler {
     }
 
     fn jump(&mut self, target: usize) -> &mut Self {
-        self.op32(&[0xE9], memory::displacement(self.start + self.bytes.len() + 1, target) as usize)
+        self.jump_with(&[0xE9], target)
+    }
+
+    fn jump_with(&mut self, opcode: &[u8], target: usize) -> &mut Self {
+        self.op32(opcode, memory::displacement(self.start + self.bytes.len() + opcode.len(), target) as usize)
     }
 
     fn jump_far(&mut self, target: usize) -> &mut Self {
@@ -92,6 +98,28 @@ impl Assembler {
             .jump_far(wrapper)
     }
 
+    /// Makes the frame of a [`NativeCall`]. A thread that is asked to stop goes through the interpreter.
+    fn native(&mut self, method: &Method) -> &mut Self {
+        /// The numbers of `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
+        const REGISTERS: [u8; 6] = [7, 6, 2, 1, 8, 9];
+        self.load_method(method).op(&[0x49, 0x3B, 0x67, TRIP]); // cmp rsp, [r15 + TRIP]
+        self.jump_with(&[0x0F, 0x82], memory::start()) // jb to the interpreter
+            .op(&[0x55, 0x48, 0x89, 0xE5, 0x50]) // push rbp; mov rbp, rsp; push rax
+            .op(&[0x48, 0x83, 0xEC, NativeCall::SLOTS_SIZE as u8]); // sub rsp, size
+        for ((kind, slot), register) in method.arguments().zip(REGISTERS) {
+            let (high, low) = (register >> 3, register & 7);
+            if kind == BasicType::Reference {
+                self.op(&[0x48 | high, 0xC1, 0xE8 | low, REFERENCE_SHIFT as u8]); // shr register, shift
+            }
+            self.op(&[0x48 | high << 2, 0x89, 0x44 | low << 3, 0x24, 8 * slot as u8]); // mov [rsp + 8 * slot], register
+        }
+        self.op(&[0x48, 0x8D, 0x45, NativeCall::TAG as u8]) // lea rax, [rbp + TAG]
+            .op32(&[0x49, 0x89, 0x87], EXIT_FRAME) // mov [r15 + EXIT_FRAME], rax
+            .op(&[0x4C, 0x89, 0xFF, 0x48, 0x89, 0xEE]) // mov rdi, r15; mov rsi, rbp
+            .op64(&[0x48, 0xB8], runtime::call_native as *const () as usize) // mov rax, function
+            .op(&[0xFF, 0xD0, 0x48, 0x89, 0xD4, 0x5D, 0xC3]) // call rax; mov rsp, rdx; pop rbp; ret
+    }
+
     fn interface(&mut self, method: &Method, named: &Class, on_miss: usize) -> &mut Self {
         let selector = selector_of(self.start);
         self.load_class_index()
@@ -114,6 +142,7 @@ impl Stub {
     pub fn size(self) -> usize {
         match self {
             Self::Interface(..) => SELECTOR_SIZE,
+            Self::Direct(method) if NativeCall::suits(&method) => SELECTOR_SIZE,
             _ => memory::GRANULE,
         }
     }
@@ -123,6 +152,7 @@ impl Stub {
         let mut code = Assembler::at(memory.allocate(&[0xCC; SELECTOR_SIZE][..self.size()])?);
         match self {
             Self::Helper(helper) => code.helper(helper),
+            Self::Direct(method) if NativeCall::suits(&method) => code.native(&method),
             Self::Direct(method) => code.load_method(&method).dispatch(),
             Self::Virtual(method) => code
                 .load_class_index()

@@ -57,6 +57,8 @@ pub enum Failure {
     Placeholders,
     #[error("Cranelift: {0}")]
     Cranelift(String),
+    #[error("a fault in the compiler: {0}")]
+    Fault(String),
 }
 
 /// Cranelift, with the memory that it reuses.

@@ -37,7 +37,7 @@ fn kinds(method: &Method) -> impl Iterator<Item = u32> {
         BasicType::Long | BasicType::Double => WIDE,
         _ => NARROW,
     };
-    (!method.is_static()).then_some(REFERENCE).into_iter().chain(method.parameter_types().map(kind))
+    method.arguments().map(move |(parameter, _)| kind(parameter))
 }
 
 #[cold]

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::deoptimise::State;
 use super::frames::NativeFrame;
-use super::machine;
+use super::{NativeCall, machine};
 use crate::code::SiteKind;
 
 /// An activation's compiled frames, and the interpreter frames that they have called. Those link by distance, so
@@ -49,7 +49,8 @@ fn rewrite(thread: &Thread, boundary: Frame) -> Option<usize> {
     for layer in compiler::layers(thread).take_while(|layer| layer.frame() > boundary) {
         let follows_entry = above[0].is_some_and(|frame| frame.method().is_none());
         if let Layer::Compiled { activation, exit_frame, .. } = layer {
-            let (callee, first) = (above[1].filter(|_| follows_entry)?, states.len());
+            let is_plain_call = follows_entry && NativeCall::at(exit_frame).is_none();
+            let (callee, first) = (above[1].filter(|_| is_plain_call)?, states.len());
             let mut oldest = exit_frame;
             for frame in NativeFrame::all(exit_frame) {
                 matches!(frame.details.kind, SiteKind::Call { .. }).then_some(())?;

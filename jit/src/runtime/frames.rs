@@ -9,6 +9,7 @@ use rjvm_runtime::{Frame, Thread};
 
 use super::deoptimise::deoptimise;
 use super::machine::Exit;
+use super::native_call::NativeCall;
 use super::plan::Plan;
 use crate::code::{Code, Details, FrameRecord, SiteKind};
 use crate::ir::{Guess, Meta, Reason};
@@ -71,7 +72,9 @@ impl NativeFrame {
 
     /// The frames of one activation, the newest first.
     pub fn all(exit_frame: usize) -> impl Iterator<Item = Self> {
-        std::iter::successors(Self::calling(exit_frame), |frame| Self::calling(frame.pointer))
+        std::iter::successors(Self::calling(exit_frame & !NativeCall::TAG), |frame| {
+            Self::calling(frame.pointer)
+        })
     }
 
     pub fn home(self, home: impl Into<usize>) -> *mut u64 {
@@ -89,10 +92,16 @@ impl NativeFrame {
 }
 
 pub fn walk(exit_frame: usize, visit: &mut dyn FnMut(Frame) -> ControlFlow<()>) -> ControlFlow<()> {
+    NativeCall::at(exit_frame)
+        .into_iter()
+        .try_for_each(|call| visit(Frame { method: call.method(), bci: 0 }))?;
     NativeFrame::all(exit_frame).try_for_each(|frame| frame.java_frames().try_for_each(&mut *visit))
 }
 
 pub fn visit_roots(exit_frame: usize, visit: &mut dyn FnMut(Frame, *mut Ref)) {
+    if let Some(call) = NativeCall::at(exit_frame) {
+        call.roots().for_each(|slot| visit(Frame { method: call.method(), bci: 0 }, slot));
+    }
     for frame in NativeFrame::all(exit_frame) {
         let newest = frame.java_frames().next().expect("a state has a frame");
         for (group, &bits) in frame.details.references.iter().enumerate() {

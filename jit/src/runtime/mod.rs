@@ -6,6 +6,7 @@ mod flatten;
 mod frames;
 mod helpers;
 mod machine;
+mod native_call;
 mod plan;
 
 use rjvm_runtime::exception::names;
@@ -15,6 +16,7 @@ pub use self::bridge::{enter_loop, enter_method};
 pub use self::flatten::flatten;
 pub use self::frames::{Stops, running_code, visit_roots, walk};
 pub use self::helpers::run_intrinsic;
+pub use self::native_call::{NativeCall, call_native};
 pub use self::plan::Views;
 
 /// The exceptions that bytecodes throw.

@@ -1,12 +1,13 @@
 //! Installing saved code, and completing it as the program loads its classes and passes its gates.
 
+use rjvm_cache::Blob;
 use rjvm_classfile::Constant;
 use rjvm_runtime::thread::lock;
 use rjvm_runtime::{Class, JResult, Thread};
 use serde::{Deserialize, Serialize};
 
+use super::Found;
 use super::classes::{Bindings, Consequence, Unmet};
-use super::store::{Blob, Found};
 use super::symbols::{Binder, Symbols};
 use crate::code::{Artifact, Code, Link, Linkage, Records, Registry, Relocation, Template, decode};
 use crate::parse::Unit;

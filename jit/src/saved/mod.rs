@@ -5,7 +5,6 @@
 
 mod classes;
 mod install;
-mod store;
 mod symbols;
 
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +14,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use rjvm_cache::{Folder, Key, Miss};
+use rjvm_cache::{Blob, Folder, Key, Kind, Miss, Store};
 use rjvm_options::Level;
 use rjvm_runtime::thread::lock;
 use rjvm_runtime::{Class, Method, Thread, Vm};
@@ -23,8 +22,6 @@ use rjvm_runtime::{Class, Method, Thread, Vm};
 use self::classes::Bindings;
 pub use self::classes::{ClassKey, Unmet, is_in_image};
 pub use self::install::{Unfinished, advance};
-pub use self::store::Found;
-use self::store::{Blob, Store};
 use crate::code::{Artifact, Registry};
 use crate::ir::Meta;
 use crate::parse::Unit;
@@ -38,6 +35,8 @@ const BYTES_PER_SHARE: u64 = 2 << 20;
 const WORTH_SHARING: usize = 60;
 /// What a run collects to save.
 const MOST_NEW_BYTES: usize = 64 << 20;
+
+pub type Found = rjvm_cache::Found<'static>;
 
 struct File {
     key: Key,
@@ -83,13 +82,8 @@ impl Files {
         {
             key = key.bytes(name.as_bytes()).bytes(value.as_bytes());
         }
-        let command = vm.options.property("sun.java.command").unwrap_or_default().as_bytes();
-        let main = command
-            .split(|&byte| byte == b' ')
-            .next()
-            .and_then(|path| path.rsplit(|&byte| byte == b'/').next());
         let open = |key: Key, whose: &str| {
-            let store = Store::open(folder, key);
+            let store = Store::open(folder, Kind::Code, key);
             match &store {
                 Ok(store) => log(format_args!("using {} bytes of {whose} compiled code", store.size())),
                 Err(Miss::Absent) => {}
@@ -97,7 +91,7 @@ impl Files {
             }
             File { key, store: store.ok() }
         };
-        let program = open(key.clone().bytes(main.unwrap_or_default()).finish(), "the program's");
+        let program = open(key.clone().bytes(vm.options.program_name()).finish(), "the program's");
         Some(Self { folder, program, shared: open(key.finish(), "the JDK's") })
     }
 }
@@ -219,6 +213,7 @@ impl Saved {
         let harvest = std::mem::take(&mut *lock(&self.harvest));
         let write = |file: &File, whose: &str, new: HashMap<u64, &Blob>| match Store::write(
             folder,
+            Kind::Code,
             file.key,
             file.store.as_ref(),
             &new,

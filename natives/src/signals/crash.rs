@@ -27,6 +27,9 @@ pub fn report_crashes() {
     }
     catch_mapping_faults(Some(report));
     std::panic::set_hook(Box::new(|panic| {
+        if rjvm_runtime::panics::is_recovering() {
+            return;
+        }
         let (place, trace) =
             (panic.location().map(ToString::to_string), std::backtrace::Backtrace::capture());
         let what = panic.payload_as_str().unwrap_or_default();

@@ -31,7 +31,8 @@ pub struct ThreadState {
     pub trip: AtomicUsize,
     /// The address of the newest record of an entry to compiled code, or zero.
     pub activation: Cell<usize>,
-    /// The native frame through which the newest compiled frame has called the runtime.
+    /// The native frame through which the newest compiled frame has called the runtime, as the compiler
+    /// encodes it.
     pub exit_frame: Cell<usize>,
     /// Compiled code has allocated on credit, and owes a collection.
     pub owes_collection: Cell<bool>,
@@ -61,7 +62,13 @@ pub struct MethodState {
 impl MethodState {
     /// Makes the next call the first. No frame of the method may exist.
     pub(crate) fn reset(&self) {
+        self.reset_entry();
+        self.translation.store(0, Relaxed);
+    }
+
+    /// The same, but the translated code is kept.
+    pub(crate) fn reset_entry(&self) {
         [&self.stub, &self.stub_operand].iter().for_each(|half| half.store(0, Relaxed));
-        [&self.entry, &self.counter, &self.translation].iter().for_each(|word| word.store(0, Relaxed));
+        [&self.entry, &self.counter].iter().for_each(|word| word.store(0, Relaxed));
     }
 }

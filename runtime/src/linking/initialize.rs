@@ -140,6 +140,9 @@ impl Thread {
 
     fn run_initializer(&self, class: &'static Class) -> JResult<()> {
         log::trace!("initialising {class}");
+        if self.keeps_provisional_statics(class)? {
+            return Ok(());
+        }
         let initializer =
             class.methods.iter().rfind(|method| method.name.is("<clinit>") && method.descriptor.is("()V"));
         initializer.map_or(Ok(()), |initializer| self.call(initializer, &[]).map(drop))

@@ -26,6 +26,8 @@ pub(super) struct Blueprint<'a> {
     pub interfaces: &'a [&'static Class],
     pub hidden: Option<Hidden>,
     pub checked: bool,
+    /// Of the file's bytes.
+    pub digest: u64,
     pub origin: super::Origin,
 }
 
@@ -265,7 +267,8 @@ fn has_finalizer(class: &Class, methods: &[Method]) -> bool {
 
 impl Thread {
     pub(super) fn build_class(&self, blueprint: &Blueprint) -> JResult<&'static Class> {
-        let Blueprint { file, name, loader, super_class, interfaces, hidden, checked, origin } = *blueprint;
+        let Blueprint { file, name, loader, super_class, interfaces, hidden, checked, digest, origin } =
+            *blueprint;
         let arena =
             if hidden.is_some_and(|hidden| !hidden.strong) { Arena::create(false) } else { loader.arena };
         let is_interface = file.access.contains(Access::INTERFACE);
@@ -316,7 +319,7 @@ impl Thread {
         class.is_hidden = hidden.is_some();
         class.is_trusted = is_trusted;
         class.provenance.origin = origin;
-        class.provenance.digest = rjvm_cache::digest(file.bytes) as u64;
+        class.provenance.digest = digest;
         class.needs_verification =
             checked && !super_class.is_some_and(|parent| parent.is_a(KnownClass::MagicAccessorImpl));
         (class.major_version, class.minor_version, class.this_class) =

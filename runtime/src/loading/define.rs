@@ -69,7 +69,9 @@ impl Thread {
             Verify::Remote => !definition.is_from_jdk(),
             Verify::All => true,
         };
-        let file = self.parse_class(&definition, checked)?;
+        let digest = rjvm_cache::digest(definition.bytes) as u64;
+        let checks_format = checked && self.vm().saved_check(digest).is_none();
+        let file = self.parse_class(&definition, checks_format)?;
         let name = self.check_name(&definition, &file)?;
         if definition.hidden.is_none() && loader.loaded_class(name).is_some() {
             return Err(self.throw_duplicate(loader, name));
@@ -85,6 +87,7 @@ impl Thread {
             interfaces: &interfaces,
             hidden: definition.hidden,
             checked,
+            digest,
             origin: super::Origin::of(self, &definition),
         };
         let class = self.build_class(&blueprint)?;
@@ -95,6 +98,9 @@ impl Thread {
         }
         self.check_supertypes(class)?;
         self.publish(class, &definition)?;
+        if checks_format {
+            self.vm().note_check(class, definition.bytes.len(), Vec::new());
+        }
         Ok(class)
     }
 

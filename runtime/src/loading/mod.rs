@@ -12,6 +12,7 @@ mod loader;
 mod lookup;
 mod module;
 mod provenance;
+mod saved_checks;
 mod supertypes;
 
 pub(crate) use bootstrap::BootClassPath;
@@ -20,3 +21,4 @@ pub use define::{Definition, Hidden};
 pub use loader::Loader;
 pub use module::{Module, ModuleInfo, Package};
 pub(crate) use provenance::{Origin, Provenance, Sources};
+pub(crate) use saved_checks::SavedChecks;

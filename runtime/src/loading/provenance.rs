@@ -43,6 +43,8 @@ pub(crate) struct Provenance {
     /// Zero until it is first needed.
     fingerprint: AtomicU64,
     pub initialized_in_image: AtomicBool,
+    /// See `snapshot/provisional.rs`.
+    pub is_provisional: AtomicBool,
 }
 
 impl Origin {
@@ -66,7 +68,24 @@ impl Origin {
 
 /// The folders and jars that have been opened to check claims.
 #[derive(Default)]
-pub(crate) struct Sources(Mutex<HashMap<Symbol, SearchPath>>);
+pub(crate) struct Sources(Mutex<HashMap<Vec<u8>, SearchPath>>);
+
+/// That a class has the bytes of a file or jar entry. It outlives the class.
+pub(super) struct Claim {
+    url: Vec<u8>,
+    name: String,
+    digest: u64,
+}
+
+impl Claim {
+    pub fn new(url: Symbol, class: &Class) -> Self {
+        Self {
+            url: url.to_vec(),
+            name: mutf8::to_string(&class.name).into(),
+            digest: class.provenance.digest,
+        }
+    }
+}
 
 impl Class {
     /// A hash of the class's bytes and its supertypes' fingerprints. Classes that agree in it have the same
@@ -112,26 +131,26 @@ impl Vm {
             Origin::SpunFor(host, _) => self.may_save(host),
             Origin::Claimed(url) => {
                 if verdict.load(Relaxed) == UNKNOWN {
-                    verdict.store(if self.source_holds(url, class) { SAVABLE } else { NOT_SAVABLE }, Relaxed);
+                    let is_true = self.is_true(&Claim::new(url, class));
+                    verdict.store(if is_true { SAVABLE } else { NOT_SAVABLE }, Relaxed);
                 }
                 verdict.load(Relaxed) == SAVABLE
             }
         }
     }
 
-    fn source_holds(&self, url: Symbol, class: &Class) -> bool {
+    pub(super) fn is_true(&self, Claim { url, name, digest }: &Claim) -> bool {
         let mut sources = lock(&self.sources.0);
-        let source = sources.entry(url).or_insert_with(|| {
+        let source = sources.entry(url.clone()).or_insert_with(|| {
             let path = percent_encoding::percent_decode(&url["file:".len()..]).collect();
             SearchPath::new(vec![OsString::from_vec(path).into()])
         });
-        let name = mutf8::to_string(&class.name);
         let versioned =
             (FIRST_VERSIONED..=self.jdk.feature).map(|release| format!("META-INF/versions/{release}/"));
         std::iter::once(String::new()).chain(versioned).any(|folder| {
             source
                 .find(format!("{folder}{name}.class").as_bytes())
-                .is_some_and(|found| rjvm_cache::digest(&found.bytes) as u64 == class.provenance.digest)
+                .is_some_and(|found| rjvm_cache::digest(&found.bytes) as u64 == *digest)
         })
     }
 }

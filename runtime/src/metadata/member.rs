@@ -191,6 +191,14 @@ impl Method {
         descriptor::parameters(self.descriptor.bytes()).map(BasicType::of)
     }
 
+    /// The type and the slot of the receiver, if there is one, and of each parameter.
+    pub fn arguments(&self) -> impl Iterator<Item = (BasicType, usize)> + use<> {
+        let receiver = (!self.is_static()).then_some(BasicType::Reference);
+        let place =
+            |next: &mut usize, kind: BasicType| Some((kind, std::mem::replace(next, *next + kind.slots())));
+        receiver.into_iter().chain(self.parameter_types()).scan(0, place)
+    }
+
     /// As HotSpot's messages name a method: `void p.C.m(int, java.lang.String)`.
     pub fn external_name(&self) -> String {
         Self::external_name_of(self.class(), &self.name, &self.descriptor)

@@ -23,7 +23,7 @@ pub use lifecycle::Service;
 pub use park::Event;
 pub(crate) use park::{futex_wait, futex_wake};
 pub use registry::{ThreadCounts, Threads};
-pub use safepoint::World;
+pub use safepoint::{World, use_kernel_fences};
 use signal_stack::SignalStack;
 pub use stack::NativeStack;
 

@@ -3,8 +3,9 @@
 //! A thread is *in the VM* while it may use raw references, and then polls now and again. It leaves
 //! the VM to block or to run C code. The world is stopped once no other thread is in the VM. A thread
 //! sets its flag before it reads its poll word, and the stopper does the reverse, so one sees the other.
+//! The fence between the two costs as much as the rest of a native call, so the stopper has the kernel make it.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence, fence};
 use std::time::Duration;
 
 use super::{Thread, futex_wait, futex_wake, lock};
@@ -40,6 +41,20 @@ const COVERING: u32 = 2;
 const SPINS_BEFORE_SLEEP: u32 = 200;
 /// Leaving the VM has no fence, so its wake-up can be missed; the stopper then looks again.
 const LOOK_AGAIN: Duration = Duration::from_micros(500);
+
+/// It may be set at any time: a stopper that still finds it clear has set the poll words before.
+static KERNEL_FENCES: AtomicBool = AtomicBool::new(false);
+
+/// Spares threads a fence on entering the VM, if the kernel allows. In a process that has several threads,
+/// this takes milliseconds.
+pub fn use_kernel_fences() {
+    KERNEL_FENCES.store(membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED), Ordering::SeqCst);
+}
+
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: the call touches no memory.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
 
 impl Thread {
     /// A safepoint: waits here while another thread has the world stopped.
@@ -94,7 +109,11 @@ impl Thread {
     /// The other half.
     #[inline]
     pub fn enter_vm(&self) {
-        self.presence.store(self.presence.load(Ordering::Relaxed) | IN_VM, Ordering::SeqCst);
+        self.presence.store(self.presence.load(Ordering::Relaxed) | IN_VM, Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        if !KERNEL_FENCES.load(Ordering::Acquire) {
+            fence(Ordering::SeqCst);
+        }
         if self.poll.load(Ordering::SeqCst) != 0 {
             self.answer_requests();
         }
@@ -162,6 +181,12 @@ impl Thread {
             drop(registry);
             self.poll();
         };
+        if asked.len() > 1 && KERNEL_FENCES.load(Ordering::SeqCst) {
+            assert!(
+                membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED),
+                "the kernel has stopped making fences"
+            );
+        }
         for thread in asked.iter().filter(|thread| **thread != self) {
             let mut spins = 0;
             while thread.presence.load(Ordering::SeqCst) != 0 {

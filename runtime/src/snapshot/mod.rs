@@ -1,5 +1,7 @@
 //! The runtime's part of a boot image: freezing a booted VM into plain memory, and going on from there.
 
+mod provisional;
+
 use std::fs::File;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
@@ -77,6 +79,7 @@ impl Thread {
             vm.heap.build_image(&mut VmRoots { vm, world })
         })?;
         self.sweep_interned_strings();
+        self.make_readers_provisional();
         let loaders = Loader::all();
         for class in loaders.iter().flat_map(|loader| loader.defined_classes()) {
             class.provenance.initialized_in_image.store(class.is_initialized(), Relaxed);
@@ -143,12 +146,17 @@ impl Thread {
                 .filter(|method| uses_member_of(method, class))
                 .for_each(|method| method.execution.reset());
         }
+        self.clear_statics(class);
+        class.set_state(crate::metadata::ClassState::Linked);
+    }
+
+    /// Those that the initialiser assigns.
+    fn clear_statics(&self, class: &Class) {
         let assigned = |field: &&Field| field.is_static() && field.attribute("ConstantValue").is_none();
         for field in class.fields.iter().filter(assigned) {
             // SAFETY: zero is a value of every type.
             self.set_field(class.mirror(), field, unsafe { self.value_of_slot(field.basic_type, 0) });
         }
-        class.set_state(crate::metadata::ClassState::Linked);
     }
 }
 

@@ -1,4 +1,4 @@
-//! One file of saved code and profiles. Only its index is kept in memory.
+//! An entry of many small blobs, which runs add to. Only its index is kept in memory.
 //!
 //! ```text
 //! | count | rows, sorted by key | blobs |
@@ -9,7 +9,8 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
-use rjvm_cache::{Entry, Folder, Key, Kind, Miss};
+
+use crate::{Entry, Folder, Key, Kind, Miss};
 
 /// A blob that so many saves in a row have found unused is left out.
 const OLDEST: u8 = 12;
@@ -64,14 +65,14 @@ pub struct Store {
 
 /// A blob in a store.
 #[derive(Clone, Copy)]
-pub struct Found {
-    store: &'static Store,
+pub struct Found<'a> {
+    store: &'a Store,
     position: usize,
 }
 
 impl Store {
-    pub fn open(folder: &Folder, key: Key) -> Result<Self, Miss> {
-        let entry = folder.open(Kind::Code, key)?;
+    pub fn open(folder: &Folder, kind: Kind, key: Key) -> Result<Self, Miss> {
+        let entry = folder.open(kind, key)?;
         let count = u32::from_le_bytes(entry.read(0, 4)?.as_chunks().0[0]) as usize;
         let index = entry.read(4, (count * ROW_SIZE) as u64)?;
         Ok(Self { entry, index, marks: (0..count).map(|_| AtomicU8::new(UNUSED)).collect() })
@@ -85,7 +86,7 @@ impl Store {
         self.index.as_chunks().0
     }
 
-    pub fn find(&'static self, key: u64) -> Option<Found> {
+    pub fn find(&self, key: u64) -> Option<Found<'_>> {
         // Keys are hashes, so a key's share of their range tells nearly where it is.
         let (rows, key_at) = (self.rows(), |position: usize| Row::read(&self.rows()[position]).key);
         let share = |part: i128| ((part * rows.len() as i128) >> 64) as isize;
@@ -104,6 +105,7 @@ impl Store {
     /// Writes `new`, and what is still worth keeping of `old`.
     pub fn write(
         folder: &Folder,
+        kind: Kind,
         key: Key,
         old: Option<&Self>,
         new: &HashMap<u64, &Blob>,
@@ -140,7 +142,7 @@ impl Store {
             (old.map(|old| BufReader::with_capacity(BUFFER_SIZE, &old.entry.file)), 0);
         input.iter_mut().try_for_each(Seek::rewind)?;
         let mut bytes = Vec::new();
-        folder.write_with(Kind::Code, key, end.into(), |output| {
+        folder.write_with(kind, key, end.into(), |output| {
             output.write_all(&index)?;
             rows.iter().try_for_each(|row| match (new.get(&row.key), &mut input) {
                 (Some(blob), _) => output.write_all(&blob.head).and_then(|()| output.write_all(&blob.tail)),
@@ -156,11 +158,12 @@ impl Store {
     }
 }
 
-impl Found {
+impl Found<'_> {
     fn row(self) -> Row {
         Row::read(&self.store.rows()[self.position])
     }
 
+    /// Reading it counts as a use of the blob.
     pub fn head(self) -> Option<Vec<u8>> {
         let _stays_stale = self.store.marks[self.position].compare_exchange(UNUSED, USED, Relaxed, Relaxed);
         self.store.entry.read(self.row().offset.into(), self.row().head.into()).ok()

@@ -1,0 +1,81 @@
+//! A class that an earlier run verified must be judged as if it had not been, whatever has changed since.
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use crate::common::Outcome;
+use crate::support::{self, RJVM};
+use crate::{newest_jdk, outcome, output, write};
+
+const MAIN: &str = "public class Main {
+    static Shape widen(Square square) { return square; }
+    public static void main(String[] args) { System.out.println(\"ran\"); }
+}";
+
+struct Program(TempDir);
+
+impl Program {
+    fn trained() -> Self {
+        let program = Self(tempfile::tempdir().unwrap());
+        program.compile(&[
+            ("Main", MAIN),
+            ("Shape", "class Shape {}"),
+            ("Square", "class Square extends Shape {}"),
+        ]);
+        let said = program.run(&["--train", "-Xlog:cache::none"]).1;
+        assert!(said.contains("saved 3 verification results"), "{said}");
+        program
+    }
+
+    fn compile(&self, classes: &[(&str, &str)]) {
+        let jdk = newest_jdk();
+        let mut javac = support::command(jdk.home.join("bin/javac"), &jdk);
+        for (name, source) in classes {
+            write(self.0.path(), &format!("{name}.java"), source);
+            javac.arg(format!("{name}.java"));
+        }
+        output(javac.args(["-J-XX:TieredStopAtLevel=1", "-d", "out"]).current_dir(&self.0));
+    }
+
+    fn run(&self, options: &[&str]) -> Outcome {
+        let mut rjvm = support::command(RJVM, &newest_jdk());
+        rjvm.current_dir(&self.0).env("RJVM_CACHE_DIR", self.0.path().join("cache"));
+        outcome(rjvm.args(options).args(["-cp", "out", "Main"]))
+    }
+
+    /// `--train` has a run use the results however few classes it loads.
+    fn assert_fails_with(&self, error: &str) {
+        let said = self.run(&["--train"]);
+        assert!(said.2.contains(error), "{said:?}");
+        assert_eq!(said, self.run(&["--no-cache"]));
+    }
+}
+
+#[test]
+fn an_unchanged_class_is_not_checked_again() {
+    let said = Program::trained().run(&["--train", "-Xlog:cache::none"]).1;
+    assert!(said.contains("bytes of verification results\nran\n") && !said.contains("saved"), "{said}");
+}
+
+#[test]
+fn a_result_holds_only_while_the_relations_of_other_classes_do() {
+    let program = Program::trained();
+    program.compile(&[("Square", "class Square {}")]);
+    program.assert_fails_with("java.lang.VerifyError: Bad return type");
+    fs::remove_file(program.0.path().join("out/Square.class")).unwrap();
+    program.assert_fails_with("java.lang.NoClassDefFoundError: Square");
+}
+
+#[test]
+fn an_edit_is_seen_though_size_and_time_are_the_same() {
+    const LOAD_AND_RETURN: [u8; 2] = [0x2A, 0xB0];
+    let program = Program::trained();
+    let path = program.0.path().join("out/Main.class");
+    let (mut bytes, time) = (fs::read(&path).unwrap(), fs::metadata(&path).unwrap().modified().unwrap());
+    let at = bytes.windows(2).rposition(|pair| pair == LOAD_AND_RETURN).unwrap();
+    bytes[at] = 0x03; // iconst_0
+    fs::write(&path, bytes).unwrap();
+    fs::File::open(&path).unwrap().set_modified(time).unwrap();
+    program.assert_fails_with("java.lang.VerifyError");
+}

@@ -70,3 +70,6 @@ pub(crate) const DESTINATIONS: usize = MARK_BITS + GIB / 2;
 
 /// What a heap maps when it is made, unless addresses are rationed.
 pub const RESERVATIONS: [Range<usize>; 2] = [TABLES, IMAGE.start..DESTINATIONS + GIB / 4];
+
+/// Where the runtime maps the JDK's `lib/modules`, which the boot image points into. Valgrind takes 64 GiB.
+pub const CLASS_IMAGE: usize = 40 * GIB;

@@ -52,6 +52,7 @@ pub fn run(thread: &Thread) -> Result<()> {
     for name in ALSO_INITIALIZED {
         thread.boot_class(name).and_then(|class| thread.initialize(class)).or_described(thread)?;
     }
+    end_thread_locals(thread)?;
     launch_twice(thread, "warm-up.jar", FROM_JAR, "warm-up.jar")?;
     thread.scope(|| forget_this_process(thread))
 }
@@ -97,14 +98,19 @@ fn launch(thread: &Thread, path: &str, mode: i32, name: &str) -> Result<()> {
     ran.or_described(thread).map(drop)
 }
 
-fn forget_this_process(thread: &Thread) -> Result<()> {
-    // Thread-locals hold native buffers, which the first call frees.
+/// Frees the native buffers that they hold, as the end of "main" does.
+fn end_thread_locals(thread: &Thread) -> Result<()> {
     let locals = loaded(thread, "jdk/internal/misc/TerminatingThreadLocal").context("no thread-locals")?;
     thread.call_static(locals, "threadTerminated", "()V", &[]).or_described(thread)?;
     let main = thread.platform_object().context("no main thread")?;
     for name in ["threadLocals", "inheritableThreadLocals", "terminatingThreadLocals"] {
         _ = Place::of(thread, main, name).map(Place::clear);
     }
+    Ok(())
+}
+
+fn forget_this_process(thread: &Thread) -> Result<()> {
+    end_thread_locals(thread)?;
     Place::of(thread, default_file_system(thread)?, "defaultDirectory")?.clear();
     set_class_path(thread, None)?;
     // These caches would keep the warm-up's classes loaded.

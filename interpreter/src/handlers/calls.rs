@@ -160,7 +160,12 @@ pub fn selected<const F: u8, const P: bool>(r: Registers) -> u64 {
 
 fn select(s: Stopped) -> Result<Resume, Thrown> {
     let class = Object::expect(s.slot(s.pc.a())).class();
-    type_cache::put(class.index, s.pc.x(), address_of(resolve::select(s, class)?));
+    // A question that is a method can mostly be answered without reading the class file again.
+    let asked = (s.pc.x() as usize != s.pc.address()).then(|| method_at(s.pc.x()));
+    let known = asked
+        .filter(|method| class.is_subtype_of(method.class()))
+        .and_then(|method| class.try_select(method));
+    type_cache::put(class.index, s.pc.x(), address_of(known.map_or_else(|| resolve::select(s, class), Ok)?));
     Ok(s.retry())
 }
 

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use rjvm_gc::address_map::CLASS_IMAGE;
+
 use crate::Vm;
 
-/// Fixed, since the boot image points into it. It lies above all that the heap maps.
-const ADDRESS: usize = 64 << 30;
 /// Collections may come far more often, and faulting the pages in again should cost under 1%.
 const RELEASE_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -20,7 +20,7 @@ impl Vm {
     pub fn mapped_class_image(&self) -> Option<&'static [u8]> {
         *MAPPING.get_or_init(|| {
             let file = File::open(self.jdk.lib_dir().join("modules")).ok()?;
-            let (start, size) = (ADDRESS as *mut libc::c_void, file.metadata().ok()?.len() as usize);
+            let (start, size) = (CLASS_IMAGE as *mut libc::c_void, file.metadata().ok()?.len() as usize);
             let flags = libc::MAP_SHARED | libc::MAP_FIXED_NOREPLACE;
             // SAFETY: the call replaces nothing, the mapping stays, and a JDK's files are not edited in place.
             unsafe {
@@ -34,7 +34,7 @@ impl Vm {
     /// touching one page of a mapping makes many resident.
     pub fn copy_from_class_image(&self, address: usize, length: usize) -> Option<Vec<u8>> {
         within_class_image(address, length)?;
-        self.runtime_image().ok()?.read_at(address - ADDRESS, length).ok()
+        self.runtime_image().ok()?.read_at(address - CLASS_IMAGE, length).ok()
     }
 
     /// Unmaps the pages that have been touched, most of which were needed once. A later use faults them in.
@@ -52,5 +52,5 @@ impl Vm {
 
 /// The `length` bytes at `address`, if they lie in the mapping.
 pub(super) fn within_class_image(address: usize, length: usize) -> Option<&'static [u8]> {
-    (*MAPPING.get()?)?.get(address.checked_sub(ADDRESS)?..)?.get(..length)
+    (*MAPPING.get()?)?.get(address.checked_sub(CLASS_IMAGE)?..)?.get(..length)
 }

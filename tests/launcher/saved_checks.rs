@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rjvm_classpath::Jdk;
 use tempfile::TempDir;
 
 use crate::common::Outcome;
@@ -13,34 +14,41 @@ const MAIN: &str = "public class Main {
     public static void main(String[] args) { System.out.println(\"ran\"); }
 }";
 
-struct Program(TempDir);
+struct Program {
+    jdk: Jdk,
+    folder: TempDir,
+}
 
 impl Program {
-    fn trained() -> Self {
-        let program = Self(tempfile::tempdir().unwrap());
+    fn compiled(jdk: Jdk) -> Self {
+        let program = Self { jdk, folder: tempfile::tempdir().unwrap() };
         program.compile(&[
             ("Main", MAIN),
             ("Shape", "class Shape {}"),
             ("Square", "class Square extends Shape {}"),
         ]);
+        program
+    }
+
+    fn trained() -> Self {
+        let program = Self::compiled(newest_jdk());
         let said = program.run(&["--train", "-Xlog:cache::none"]).1;
         assert!(said.contains("saved 3 verification results"), "{said}");
         program
     }
 
     fn compile(&self, classes: &[(&str, &str)]) {
-        let jdk = newest_jdk();
-        let mut javac = support::command(jdk.home.join("bin/javac"), &jdk);
+        let mut javac = support::command(self.jdk.home.join("bin/javac"), &self.jdk);
         for (name, source) in classes {
-            write(self.0.path(), &format!("{name}.java"), source);
+            write(self.folder.path(), &format!("{name}.java"), source);
             javac.arg(format!("{name}.java"));
         }
-        output(javac.args(["-J-XX:TieredStopAtLevel=1", "-d", "out"]).current_dir(&self.0));
+        output(javac.args(["-J-XX:TieredStopAtLevel=1", "-d", "out"]).current_dir(&self.folder));
     }
 
     fn run(&self, options: &[&str]) -> Outcome {
-        let mut rjvm = support::command(RJVM, &newest_jdk());
-        rjvm.current_dir(&self.0).env("RJVM_CACHE_DIR", self.0.path().join("cache"));
+        let mut rjvm = support::command(RJVM, &self.jdk);
+        rjvm.current_dir(&self.folder).env("RJVM_CACHE_DIR", self.folder.path().join("cache"));
         outcome(rjvm.args(options).args(["-cp", "out", "Main"]))
     }
 
@@ -63,7 +71,7 @@ fn a_result_holds_only_while_the_relations_of_other_classes_do() {
     let program = Program::trained();
     program.compile(&[("Square", "class Square {}")]);
     program.assert_fails_with("java.lang.VerifyError: Bad return type");
-    fs::remove_file(program.0.path().join("out/Square.class")).unwrap();
+    fs::remove_file(program.folder.path().join("out/Square.class")).unwrap();
     program.assert_fails_with("java.lang.NoClassDefFoundError: Square");
 }
 
@@ -71,11 +79,19 @@ fn a_result_holds_only_while_the_relations_of_other_classes_do() {
 fn an_edit_is_seen_though_size_and_time_are_the_same() {
     const LOAD_AND_RETURN: [u8; 2] = [0x2A, 0xB0];
     let program = Program::trained();
-    let path = program.0.path().join("out/Main.class");
+    let path = program.folder.path().join("out/Main.class");
     let (mut bytes, time) = (fs::read(&path).unwrap(), fs::metadata(&path).unwrap().modified().unwrap());
     let at = bytes.windows(2).rposition(|pair| pair == LOAD_AND_RETURN).unwrap();
     bytes[at] = 0x03; // iconst_0
     fs::write(&path, bytes).unwrap();
     fs::File::open(&path).unwrap().set_modified(time).unwrap();
     program.assert_fails_with("java.lang.VerifyError");
+}
+
+#[test]
+fn nothing_is_saved_under_a_security_manager() {
+    for program in support::jdks().into_iter().filter(|jdk| jdk.feature < 24).map(Program::compiled) {
+        let said = program.run(&["--train", "-Djava.security.manager", "-Xlog:cache::none"]).1;
+        assert!(said.contains("ran\n") && said.contains("saved 0 verification results"), "{said}");
+    }
 }

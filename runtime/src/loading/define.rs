@@ -69,7 +69,7 @@ impl Thread {
             Verify::Remote => !definition.is_from_jdk(),
             Verify::All => true,
         };
-        let digest = rjvm_cache::digest(definition.bytes) as u64;
+        let digest = self.digest_of(&definition);
         let checks_format = checked && self.vm().saved_check(digest).is_none();
         let file = self.parse_class(&definition, checks_format)?;
         let name = self.check_name(&definition, &file)?;

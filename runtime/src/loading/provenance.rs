@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStringExt;
 use std::sync::Mutex;
@@ -15,7 +16,7 @@ use rjvm_classpath::SearchPath;
 
 use super::Definition;
 use crate::thread::lock;
-use crate::{Class, Symbol, Thread, Vm};
+use crate::{Class, KnownClass, Symbol, Thread, Vm};
 
 const UNKNOWN: u8 = 0;
 const SAVABLE: u8 = 1;
@@ -156,6 +157,17 @@ impl Vm {
 }
 
 impl Thread {
+    /// What the cache knows a class file by. The hash only guards against accidents, and a security manager
+    /// relies on the verifier against people: under one, no class matches anything saved.
+    pub(super) fn digest_of(&self, definition: &Definition) -> u64 {
+        let manager =
+            |system: &Class| self.get_field(system.mirror(), system.field_named("security")?).object();
+        match !definition.is_from_jdk() && KnownClass::System.get().and_then(manager).is_some() {
+            true => RandomState::new().hash_one(definition.bytes),
+            false => rjvm_cache::digest(definition.bytes) as u64,
+        }
+    }
+
     /// Whether the class that is being defined comes from one of the JDK's bootstrap methods.
     fn is_spinning(&self) -> bool {
         const DEFINERS: [&str; 3] =

@@ -5,6 +5,7 @@
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
+import support.Parallel;
 
 public class ContendedLocks {
     static final ReentrantLock LOCK = new ReentrantLock();
@@ -25,16 +26,9 @@ public class ContendedLocks {
 
     public static void main(String[] args) throws Throwable {
         int size = Integer.parseInt(args[0]);
-        long sum = 0;
-        Thread[] threads = new Thread[4];
-        for (int t = 0; t < threads.length; t++) {
-            threads[t] = new Thread(() -> {
-                for (int i = 0; i < size; i++) add(i);
-            });
-            threads[t].start();
-        }
-        for (Thread thread : threads) thread.join();
-        sum += total + ADDER.sum() + COUNTS.get(7);
-        System.out.println(sum);
+        Parallel.run(4, () -> {
+            for (int i = 0; i < size; i++) add(i);
+        });
+        System.out.println(total + ADDER.sum() + COUNTS.get(7));
     }
 }

@@ -26,6 +26,9 @@ lint:
 	scripts/setup shellcheck=shellcheck npx=npm
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	@# --all-targets leaves out these two. Naming a library spares the build of libFuzzer, as nothing is linked.
+	CUSTOM_LIBFUZZER_PATH=/dev/null cargo clippy --locked --workspace --features rjvm-fuzz/guided \
+		--test thorough --bin guided -- -D warnings
 	npx --yes --package typescript@5.9.3 tsc --project inspect/page
 	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings inspect/page/charts.js
 	shellcheck .ci/run scripts/* tests/launcher/programs/build.sh

@@ -28,6 +28,8 @@ pub enum Change {
     SealedReasons,
     /// `invokeinterface` reports a fault of default methods as other calls do.
     DefaultFaultsThroughInterfaces,
+    /// `invokespecial` speaks of "not a direct" superinterface, not of an "indirect" one.
+    DirectSuperinterfaceWording,
     /// Source files are run by `SourceLauncher`, and `sun.java.launcher.mode` says so.
     SourceLauncher,
     /// `MaxTenuringThreshold` is a `uint`, not a `uintx`.
@@ -51,6 +53,7 @@ impl Change {
             | Self::HiddenMemberFlag
             | Self::SealedReasons
             | Self::DefaultFaultsThroughInterfaces
+            | Self::DirectSuperinterfaceWording
             | Self::SourceLauncher
             | Self::NarrowTenuringThreshold
             | Self::RewordedHeapLog => 25,

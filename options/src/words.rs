@@ -32,7 +32,7 @@ pub fn split_quoted(value: &[u8]) -> Option<Vec<Vec<u8>>> {
     for &byte in value {
         match quote {
             Some(open) if open == byte => quote = None,
-            None if byte.is_ascii_whitespace() => words.extend(word.take()),
+            None if byte.is_ascii_whitespace() || byte == b'\x0B' => words.extend(word.take()),
             None if byte == b'"' || byte == b'\'' => {
                 word.get_or_insert_default();
                 quote = Some(byte);

@@ -155,6 +155,12 @@ fn flags_are_found_by_name() {
 }
 
 #[test]
+fn a_list_flag_keeps_every_value() {
+    let flags = parse("-XX:OnOutOfMemoryError=first -XX:OnOutOfMemoryError=second M").unwrap().1.flags;
+    assert_eq!(flags.on_out_of_memory_error.unwrap(), "first\nsecond");
+}
+
+#[test]
 fn scrambled_options_are_parsed_or_refused() {
     let text = help::usage() + &help::extra();
     let options: Vec<_> =

@@ -65,8 +65,10 @@ const REFUSALS: &str = r#"
 --add-modules absent -cp out Show
 Absent.java
 -cp
+-cp -Dk=v Show
 --add-opens
 @absent
+@out
 JDK_JAVA_OPTIONS=-version Show
 JDK_JAVA_OPTIONS=Show
 --unknown Show

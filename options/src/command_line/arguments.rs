@@ -53,6 +53,7 @@ fn read(name: &[u8]) -> Result<Vec<u8>> {
             io::ErrorKind::FileTooLarge => {
                 format!("Argument file size should not be larger than {LARGEST_FILE}.")
             }
+            io::ErrorKind::IsADirectory => format!("Failed to read {}", text(name)),
             _ => format!("could not open `{}'", text(name)),
         })
     })
@@ -68,27 +69,34 @@ pub fn read_options(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Words end at white space, and `#` starts a comment. Inside quotes, which a line's end also
 /// closes, a backslash escapes a character or joins the next line without its indentation.
+///
+/// As in the JDK's launcher, a comment that touches a word drops only what follows the word's last quote,
+/// and the rest runs on into the next word. A word that waits to run on when the file ends is lost.
 fn split(contents: &[u8]) -> Vec<Vec<u8>> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    // The length of the word at its last quote.
+    let mut settled = 0;
     let mut bytes = contents.iter().copied().peekable();
     while let Some(byte) = bytes.next() {
         match (quote, byte) {
             (_, b'\n' | b'\r') | (None, b' ' | b'\t' | b'\x0C') => {
                 words.extend(word.take());
-                quote = None;
+                (quote, settled) = (None, 0);
             }
             (None, b'#') => {
-                word = None;
+                word.get_or_insert_default().truncate(settled);
                 while bytes.next_if(|next| !matches!(next, b'\n' | b'\r')).is_some() {}
+                while bytes.next_if(u8::is_ascii_whitespace).is_some() {}
+                word.take_if(|word| word.is_empty() || bytes.peek().is_none());
             }
-            (None, b'"' | b'\'') => {
-                word.get_or_insert_default();
-                quote = Some(byte);
-            }
-            (Some(open), _) if open == byte => quote = None,
+            (None, b'"' | b'\'') => (quote, settled) = (Some(byte), word.get_or_insert_default().len()),
+            (Some(open), _) if open == byte => (quote, settled) = (None, word.get_or_insert_default().len()),
             (Some(_), b'\\') => match bytes.next() {
-                Some(b'\n' | b'\r') => while bytes.next_if(u8::is_ascii_whitespace).is_some() {},
-                escaped => word.get_or_insert_default().extend(escaped.map(unescape)),
+                None | Some(b'\n' | b'\r') => {
+                    while bytes.next_if(u8::is_ascii_whitespace).is_some() {}
+                    word.take_if(|_| bytes.peek().is_none());
+                }
+                Some(escaped) => word.get_or_insert_default().push(unescape(escaped)),
             },
             _ => word.get_or_insert_default().push(byte),
         }
@@ -115,11 +123,14 @@ fn unescape(letter: u8) -> u8 {
 mod tests {
     #[test]
     fn splits_as_the_jdk_launcher_does() {
-        let cases: [(&str, &[&str]); 8] = [
+        let cases: [(&str, &[&str]); 11] = [
             ("-a\t-b\r\n\r\n-c", &["-a", "-b", "-c"]),
             ("-Dk=\"two words\"x 'it\"s'", &["-Dk=two wordsx", "it\"s"]),
             ("# all of it\none # rest\n\"#kept\" lost#too\n", &["one", "#kept"]),
             ("\"a:\\\r\n    b\" \"c\\td\\\\\" e\\f", &["a:b", "c\td\\", "e\\f"]),
+            ("\"a\"b#remark\n c", &["ac"]),
+            ("a \"b\\", &["a"]),
+            ("a \"b\\\n", &["a"]),
             ("a\0b c", &["a", "c"]),
             ("\"open\nnext", &["open", "next"]),
             ("\"\" x", &["", "x"]),

@@ -97,9 +97,11 @@ impl Launcher {
         let next = if value.is_none() { self.arguments.next()? } else { None };
         let given = value.or(next.as_deref());
         if let Syntax::Separate(missing) = spec.syntax {
-            // A class path may be empty, or start with a dash.
+            // Only a class path may be empty.
             let is_class_path = spec.names.starts_with("-cp ");
-            let usable = |value: &[u8]| is_class_path || !(value.is_empty() || value.starts_with(b"-"));
+            let usable = |value: &[u8]| {
+                (is_class_path || !value.is_empty()) && !(next.is_some() && value.starts_with(b"-"))
+            };
             if !given.is_some_and(usable) {
                 return Err(OptionError::Launcher(format!("{} requires {missing}", text(option))));
             }

@@ -164,11 +164,6 @@ impl LogConfig {
         self.configure(setting, &option).map_err(|reason| OptionError::Log { option, reasons: vec![reason] })
     }
 
-    /// Whether any output shows such lines; see [`Log::enabled`](super::Log::enabled).
-    pub fn enabled(&self, tags: &str, level: Level) -> bool {
-        self.outputs.iter().any(|output| output.shows(tags, level))
-    }
-
     fn configure(&mut self, setting: &str, option: &str) -> std::result::Result<(), String> {
         if setting == "disable" {
             self.outputs.truncate(1);

@@ -33,7 +33,10 @@ impl Parser<'_> {
             }
             _ => return Err(OptionError::Invalid(improper())),
         };
-        flag.assign(&mut self.options.flags, value).map_err(|rejection| {
+        // Each use of a list adds a line to it.
+        let earlier = flag.chosen_value(&self.options.flags).filter(|_| flag.kind == "ccstrlist");
+        let joined = earlier.map(|lines| [lines.as_bytes(), b"\n", value].concat());
+        flag.assign(&mut self.options.flags, joined.as_deref().unwrap_or(value)).map_err(|rejection| {
             let Rejection::OutOfRange([value, least, most]) = rejection else {
                 return OptionError::Invalid(improper());
             };

@@ -1,7 +1,7 @@
 //! Attribute lists, and decoders for the bodies of the attributes that the VM reads.
 //!
 //! The decoders never allocate. Given a malformed body they yield less, or nothing;
-//! [`ClassFile::check_format`](crate::ClassFile::check_format) is what rejects it.
+//! [`ClassFile::parse_untrusted`](crate::ClassFile::parse_untrusted) is what rejects it.
 
 use nom::Parser;
 

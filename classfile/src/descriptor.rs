@@ -163,9 +163,20 @@ pub fn external_name(class_name: &[u8]) -> String {
     mutf8::to_string(class_name).replace('/', ".")
 }
 
+/// As [`external_name`], still in modified UTF-8.
+pub fn dotted(class_name: &[u8]) -> Vec<u8> {
+    class_name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect()
+}
+
 /// The parameter types as Java source writes them, such as `int, java.lang.String`.
 pub fn external_parameters(method_descriptor: &[u8]) -> String {
     parameters(method_descriptor).map(external_type).collect::<Vec<_>>().join(", ")
+}
+
+/// A method as HotSpot's messages name it, such as `void p.C.m(int, java.lang.String)`.
+pub fn external_method(class: &dyn std::fmt::Display, name: &[u8], method_descriptor: &[u8]) -> String {
+    let (result, name) = (external_type(return_type(method_descriptor)), mutf8::to_string(name));
+    format!("{result} {class}.{name}({})", external_parameters(method_descriptor))
 }
 
 /// Whether `name` can name a field or local variable.

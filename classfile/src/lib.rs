@@ -30,5 +30,5 @@ pub use error::FormatError;
 pub use format::Rules;
 pub use null_message::NullSite;
 pub use parser::{ClassFile, Member};
-pub use pool::{Constant, ConstantPool, MemberKind, MemberRef};
+pub use pool::{Constant, ConstantPool, MemberKind, MemberRef, handle_kind};
 pub use writer::ClassWriter;

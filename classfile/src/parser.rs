@@ -4,7 +4,7 @@ use nom::Parser;
 
 use crate::error::{malformed, require};
 use crate::format::since;
-use crate::pool::tag;
+use crate::pool::{handle_kind, tag};
 use crate::read::{rows, sized, table, take, u1, u2, u4};
 use crate::{Access, Attributes, Constant, ConstantPool, FormatError};
 
@@ -43,8 +43,8 @@ pub struct Member<'a> {
 
 impl<'a> ClassFile<'a> {
     /// Parses a class file of any version. Every pool index outside the attributes' bodies is
-    /// checked to name an entry of the right kind. A class that is not trusted also needs
-    /// [`check_version`](Self::check_version) and [`check_format`](Self::check_format).
+    /// checked to name an entry of the right kind. A class that is not trusted needs
+    /// [`parse_untrusted`](Self::parse_untrusted).
     pub fn parse(bytes: &'a [u8]) -> Result<Self, FormatError> {
         let (input, version) = header(bytes)?;
         let (body, pool_offsets) = pool_offsets(bytes, input)?;
@@ -205,10 +205,12 @@ fn check_method_handle(pool: ConstantPool, index: u16, kind: u8, reference: u16)
     require!((1..pool.len()).contains(&usize::from(reference)), "Invalid constant pool index {reference}");
     let is = |tag| pool.has_tag(reference, tag);
     let (fits, expected) = match kind {
-        1..=4 => (is(tag::FIELD), "a field"),
-        5 | 8 => (is(tag::METHOD), "a method"),
-        6 | 7 => (is(tag::METHOD) || is(tag::INTERFACE_METHOD), "a method"),
-        9 => (is(tag::INTERFACE_METHOD), "an interface method"),
+        handle_kind::GET_FIELD..=handle_kind::PUT_STATIC => (is(tag::FIELD), "a field"),
+        handle_kind::VIRTUAL | handle_kind::NEW => (is(tag::METHOD), "a method"),
+        handle_kind::STATIC | handle_kind::SPECIAL => {
+            (is(tag::METHOD) || is(tag::INTERFACE_METHOD), "a method")
+        }
+        handle_kind::INTERFACE => (is(tag::INTERFACE_METHOD), "an interface method"),
         _ => return Err(malformed!("Bad method handle kind at constant pool index {index}")),
     };
     if !fits {
@@ -253,7 +255,7 @@ fn attributes<'a>(start: &'a [u8], pool: ConstantPool, owner: Owner) -> Checked<
             return Err(match owner {
                 Owner::Class => malformed!("Attribute name has bad constant pool index {name}"),
                 Owner::Field => malformed!("Invalid field attribute index {name}"),
-                Owner::Method => malformed!("Invalid method attribute name at {name}"),
+                Owner::Method => malformed!("Invalid method attribute name index {name}"),
             });
         }
         (input, _) = sized(rest)?;

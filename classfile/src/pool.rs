@@ -23,6 +23,17 @@ pub(crate) mod tag {
     pub const PACKAGE: u8 = 20;
 }
 
+/// The kinds of method handle (JVMS 5.4.3.5).
+pub mod handle_kind {
+    pub const GET_FIELD: u8 = 1;
+    pub const PUT_STATIC: u8 = 4;
+    pub const VIRTUAL: u8 = 5;
+    pub const STATIC: u8 = 6;
+    pub const SPECIAL: u8 = 7;
+    pub const NEW: u8 = 8;
+    pub const INTERFACE: u8 = 9;
+}
+
 /// One entry of the pool. Every `u16` but `bootstrap` is the index of another entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Constant<'a> {

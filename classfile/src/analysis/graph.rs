@@ -10,9 +10,8 @@ use crate::{Code, Handler};
 
 const INSTRUCTION: u8 = 1;
 const LEADER: u8 = 2;
-const JUMP_TARGET: u8 = 4;
-const LOOP_HEADER: u8 = 8;
-const HANDLER: u8 = 16;
+const LOOP_HEADER: u8 = 4;
+const HANDLER: u8 = 8;
 
 /// Instructions that run in sequence, under the same exception handlers. A `jsr` is a block alone.
 #[derive(Clone, Debug)]
@@ -27,11 +26,6 @@ pub struct Block {
 }
 
 impl Block {
-    /// Whether a branch, a switch, `jsr` or `ret` can lead here.
-    pub fn is_jump_target(&self) -> bool {
-        self.marks & JUMP_TARGET != 0
-    }
-
     /// Whether a branch at or after the block's start leads here.
     pub fn is_loop_header(&self) -> bool {
         self.marks & LOOP_HEADER != 0
@@ -76,11 +70,10 @@ impl<'a> Graph<'a> {
                 marks[next as usize] |= LEADER;
                 for target in instruction.targets() {
                     let mark = marks[..code.len()].get_mut(target as usize).ok_or(Fault::BranchTarget)?;
-                    *mark |= LEADER | JUMP_TARGET | if target <= bci { LOOP_HEADER } else { 0 };
+                    *mark |= LEADER | if target <= bci { LOOP_HEADER } else { 0 };
                 }
                 if let Instruction::Jsr(target) = instruction {
                     marks[bci as usize] |= LEADER;
-                    marks[next as usize] |= JUMP_TARGET;
                     self.calls.push((bci, target));
                 }
             }

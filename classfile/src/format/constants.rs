@@ -3,10 +3,8 @@
 use super::names::illegal_signature;
 use super::{Checked, Checker, since};
 use crate::error::{malformed, require};
-use crate::pool::tag;
+use crate::pool::{handle_kind, tag};
 use crate::{Constant, FormatError, MemberKind, mutf8};
-
-const NEW_INVOKE_SPECIAL: u8 = 8;
 
 impl Checker<'_> {
     pub(super) fn constants(&self) -> Checked {
@@ -39,7 +37,7 @@ impl Checker<'_> {
             Constant::Package(_) => Err(malformed!("Unknown constant tag {}", tag::PACKAGE)),
             Constant::Class(name) => self.class_name(self.text(name)),
             Constant::NameAndType { name, descriptor } => self.name_and_type(name, descriptor),
-            Constant::MethodType(descriptor) => self.method_descriptor(b"", self.text(descriptor)),
+            Constant::MethodType(descriptor) => self.method_descriptor(b"type", self.text(descriptor)),
             Constant::Field { .. } => self.signature_kind(index, "Field", false),
             Constant::Dynamic { .. } => self.signature_kind(index, "CONSTANT_Dynamic", false),
             Constant::InterfaceMethod { .. } | Constant::InvokeDynamic { .. } => {
@@ -52,7 +50,7 @@ impl Checker<'_> {
                 require!(callable, "Bad method name at constant pool index {}", self.name_index(index));
                 self.initialiser_descriptor(name, descriptor)
             }
-            Constant::MethodHandle { kind: kind @ 5..=NEW_INVOKE_SPECIAL, reference } => {
+            Constant::MethodHandle { kind: kind @ handle_kind::VIRTUAL..=handle_kind::NEW, reference } => {
                 self.method_handle(kind, reference)
             }
             _ => Ok(()),
@@ -86,7 +84,7 @@ impl Checker<'_> {
             let head = format_args!("Invalid constant pool index {reference} in class file ");
             return Err(FormatError::around(head, " (not a method)"));
         }
-        let constructs = kind == NEW_INVOKE_SPECIAL;
+        let constructs = kind == handle_kind::NEW;
         let noun = if constructs { "constructor" } else { "method" };
         let fits = (method.name == b"<init>") == constructs;
         require!(fits, "Bad {noun} name at constant pool index {}", self.name_index(reference));

@@ -54,11 +54,6 @@ impl<'a> ClassFile<'a> {
     pub fn check_version(&self, jdk_feature: u32, preview: bool) -> Checked {
         version::check(self.major_version, self.minor_version, jdk_feature, preview)
     }
-
-    /// Checks strings, names, descriptors, flags, duplicates and attributes.
-    pub fn check_format(&self) -> Checked {
-        Checker::new(self, false).check()
-    }
 }
 
 struct Checker<'a> {

@@ -54,7 +54,6 @@ impl Checker<'_> {
     }
 
     pub(super) fn method_modifiers(&self, flags: A, name: &[u8]) -> Checked {
-        let flags = flags - (A::INTERFACE | A::ANNOTATION | A::ENUM | A::MODULE);
         let mut forbidden = A::empty();
         let mut required = A::empty();
         if flags.contains(A::ABSTRACT) {

@@ -67,21 +67,23 @@ impl Verifier<'_, '_> {
         let code = self.method.code;
         let is_start = |bci: u16| starts.contains(bci.into());
         let is_end = |bci: usize| bci == code.bytecode.len() || starts.contains(bci);
-        let require = |holds: bool, what: &str, value: u16| {
-            if holds { Ok(()) } else { Err(Rejection::format(format_args!("Illegal {what} {value}"))) }
-        };
         for handler in code.handlers() {
-            require(is_start(handler.start), "exception table start_pc", handler.start)?;
-            require(is_end(handler.end.into()), "exception table end_pc", handler.end)?;
-            require(is_start(handler.handler), "exception table handler_pc", handler.handler)?;
+            self.check_position(is_start(handler.start), "exception table start_pc", handler.start)?;
+            self.check_position(is_end(handler.end.into()), "exception table end_pc", handler.end)?;
+            self.check_position(is_start(handler.handler), "exception table handler_pc", handler.handler)?;
             self.check_catch_type(handler)?;
         }
         let variables = code.attributes.find_all(self.pool, "LocalVariableTable").flat_map(counted_rows);
         for [start, length, _, _, _] in variables {
-            require(is_start(start), "local variable table start_pc", start)?;
-            require(is_end(usize::from(start) + usize::from(length)), "local variable table length", length)?;
+            let end = usize::from(start) + usize::from(length);
+            self.check_position(is_start(start), "local variable table start_pc", start)?;
+            self.check_position(is_end(end), "local variable table length", length)?;
         }
         Ok(())
+    }
+
+    fn check_position(&self, fits: bool, what: &str, value: u16) -> Verdict {
+        if fits { Ok(()) } else { Err(self.malformed_method(format_args!("Illegal {what} {value}"))) }
     }
 
     fn check_branch(&mut self, map: &StackMap, frame: &Frame<Type>, target: u32) -> Verdict {

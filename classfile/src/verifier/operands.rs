@@ -98,7 +98,7 @@ impl<'a> Verifier<'a, '_> {
     fn check_field(&self, index: u16, is_static: bool) -> Verdict {
         self.check_entry(index, self.pool.has_tag(index, tag::FIELD))?;
         let holder = || self.pool.class_name(self.pool.member(index)?.class);
-        if is_static && !self.infers && holder().is_some_and(|name| name.starts_with(b"[")) {
+        if !is_static && !self.infers && holder().is_some_and(|name| name.starts_with(b"[")) {
             return Err(Rejection::verify(format_args!(
                 "Expecting reference to class in class {} at constant pool index {index}",
                 self.class_name()

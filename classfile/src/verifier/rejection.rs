@@ -5,7 +5,7 @@ use super::rules::Verifier;
 use super::{LoadFailed, VerifyError};
 use crate::analysis::Fault;
 use crate::bytecode::{self, Instruction, op};
-use crate::{Kind, mutf8};
+use crate::{Kind, descriptor, mutf8};
 
 #[derive(Debug)]
 pub(super) enum Rejection {
@@ -56,6 +56,14 @@ impl Verifier<'_, '_> {
         if self.infers { Rejection::verify(inference) } else { Rejection::verify(checking) }
     }
 
+    /// A fault of the format, of those whose message names the method.
+    #[cold]
+    pub(super) fn malformed_method(&self, message: impl std::fmt::Display) -> Rejection {
+        let (class, method) = (descriptor::external_name(self.class.name()), &self.method);
+        let method = descriptor::external_method(&class, method.name, method.descriptor);
+        Rejection::format(format_args!("{message} in method '{method}'"))
+    }
+
     pub(super) fn opcode(&self) -> u8 {
         self.method.code.bytecode.get(self.method.bci as usize).copied().unwrap_or(op::NOP)
     }
@@ -70,6 +78,7 @@ impl Verifier<'_, '_> {
 
     /// Adds the place to a rejection.
     pub(super) fn explain(&self, rejection: Rejection) -> VerifyError {
+        let is_malformed = matches!(rejection, Rejection::Fault(Fault::HandlerRange | Fault::HandlerTarget));
         let (message, reason) = match rejection {
             Rejection::Load => return VerifyError::Load,
             Rejection::Format(message) => return VerifyError::Format(message.into()),
@@ -81,7 +90,8 @@ impl Verifier<'_, '_> {
         let class = self.class_name();
         let (name, descriptor) =
             (mutf8::to_string(self.method.name), mutf8::to_string(self.method.descriptor));
-        VerifyError::Verify(if self.infers {
+        let error = if is_malformed { VerifyError::Format } else { VerifyError::Verify };
+        error(if self.infers {
             format!("(class: {class}, method: {name} signature: {descriptor}) {message}")
         } else {
             let place = format!("{class}.{name}{descriptor} @{}: {}", self.method.bci, self.mnemonic());

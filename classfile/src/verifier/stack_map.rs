@@ -72,6 +72,10 @@ impl<'a> Reader<'_, 'a, '_> {
         Rejection::format(format_args!("StackMapTable format error: {what}"))
     }
 
+    fn malformed_in_method(&self, what: &str) -> Rejection {
+        self.verifier.malformed_method(format_args!("StackMapTable format error: {what}"))
+    }
+
     fn next<T>(&mut self, parser: fn(&'a [u8]) -> Parsed<'a, T>) -> Verdict<T> {
         let (rest, value) =
             parser(self.input).map_err(|_| self.malformed("access beyond the end of attribute"))?;
@@ -93,40 +97,40 @@ impl<'a> Reader<'_, 'a, '_> {
             252..=254 => {
                 let start = self.map.slots.len();
                 self.map.slots.extend_from_within(frame.locals.clone());
-                frame.locals = self.types(start, u16::from(frame_type) - 251, code.max_locals, frame)?;
+                frame.locals = self.types(start, u16::from(frame_type) - 251, code.max_locals)?;
             }
             255 => {
-                frame.this_uninitialised = false;
                 let count = self.next(u2)?;
-                frame.locals = self.types(self.map.slots.len(), count, code.max_locals, frame)?;
+                frame.locals = self.types(self.map.slots.len(), count, code.max_locals)?;
                 stack_items = self.next(u2)?;
             }
         }
-        frame.stack = self.types(self.map.slots.len(), stack_items, code.max_stack, frame)?;
+        if matches!(frame_type, 248..=250 | 252..) {
+            frame.this_uninitialised = self.map.locals(frame).contains(&Type::UninitialisedThis);
+        }
+        frame.stack = self.types(self.map.slots.len(), stack_items, code.max_stack)?;
         Ok(delta)
     }
 
     fn chop(&self, frame: &mut Declared, count: u8) -> Verdict {
         for _ in 0..count {
             frame.locals.end -= match self.map.locals(frame) {
-                [] => return Err(self.malformed("bad type array size")),
+                [] => return Err(self.malformed_in_method("bad type array size")),
                 [.., first, _] if first.kind().is_wide() => 2,
                 _ => 1,
             };
         }
-        frame.this_uninitialised = self.map.locals(frame).contains(&Type::UninitialisedThis);
         Ok(())
     }
 
     /// Appends `count` types to the row that begins at `start`, which may have `limit` slots.
-    fn types(&mut self, start: usize, count: u16, limit: u16, frame: &mut Declared) -> Verdict<Range<usize>> {
+    fn types(&mut self, start: usize, count: u16, limit: u16) -> Verdict<Range<usize>> {
         for _ in 0..count {
             let item = self.item()?;
-            frame.this_uninitialised |= item == Type::UninitialisedThis;
             self.map.slots.extend_from_slice(&[item, Type::TOP][..item.kind().slots()]);
         }
         let row = start..self.map.slots.len();
-        if row.len() <= limit.into() { Ok(row) } else { Err(self.malformed("bad type array size")) }
+        if row.len() <= limit.into() { Ok(row) } else { Err(self.malformed_in_method("bad type array size")) }
     }
 
     fn item(&mut self) -> Verdict<Type> {
@@ -146,7 +150,7 @@ impl<'a> Reader<'_, 'a, '_> {
                 let bci = self.next(u2)?;
                 let code = self.verifier.method.code.bytecode;
                 if !self.starts.contains(bci.into()) || code[usize::from(bci)] != op::NEW {
-                    return Err(self.malformed("bad offset for Uninitialized"));
+                    return Err(self.malformed_in_method("bad offset for Uninitialized"));
                 }
                 Type::Uninitialised(bci)
             }

@@ -212,12 +212,12 @@ impl Thread {
         caller: Option<&'static Class>,
     ) -> JResult<Call> {
         if method.is_static() != (invoke == Invoke::Static) {
-            let expected = match invoke {
-                Invoke::Static => "Expected static",
-                Invoke::Virtual => "Expecting non-static",
-                Invoke::Special | Invoke::Interface => "Expected instance not static",
+            let (expected, class) = match invoke {
+                Invoke::Static => ("Expected static", method.class()),
+                Invoke::Virtual | Invoke::Special => ("Expecting non-static", method.class()),
+                Invoke::Interface => ("Expected instance not static", named),
             };
-            let name = Method::external_name_of(named, &method.name, &method.descriptor);
+            let name = Method::external_name_of(class, &method.name, &method.descriptor);
             return Err(self.throw_incompatible(format!("{expected} method '{name}'")));
         }
         if invoke == Invoke::Special {
@@ -249,8 +249,10 @@ impl Thread {
             && !caller.is_a(KnownClass::MagicAccessorImpl)
         {
             let name = Method::external_name_of(named, &resolved.name, &resolved.descriptor);
+            let is_reworded = self.vm().has(Change::DirectSuperinterfaceWording);
+            let place = if is_reworded { "not in a direct" } else { "in an indirect" };
             return Err(self.throw_incompatible(format!(
-                "Interface method reference: '{name}', is in an indirect superinterface of {caller}"
+                "Interface method reference: '{name}', is {place} superinterface of {caller}"
             )));
         }
         let is_super_call =

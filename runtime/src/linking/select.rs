@@ -160,18 +160,35 @@ impl Thread {
     /// The method that a receiver of this class selects for a resolved method. It is never abstract.
     #[inline]
     pub fn select(&self, receiver: &'static Class, method: &'static Method) -> JResult<&'static Method> {
-        receiver.try_select(method).ok_or_else(|| self.throw_selection_failure(receiver, method))
+        receiver.try_select(method).map_or_else(|| self.select_unusually(receiver, method), Ok)
     }
 
     #[cold]
-    fn throw_selection_failure(&self, receiver: &'static Class, method: &'static Method) -> Thrown {
+    fn select_unusually(
+        &self,
+        receiver: &'static Class,
+        method: &'static Method,
+    ) -> JResult<&'static Method> {
         let failure = match method.class().is_interface() {
             true => receiver.select_for_interface(method).err(),
             false => None,
         };
         let in_vtable = || receiver.vtable().get(method.vtable_index as usize).and_then(Late::get);
-        let has_defaults = || receiver.all_interfaces().any(Class::declares_default_methods);
         match failure.unwrap_or_else(|| Failure::Abstract(in_vtable())) {
+            // Only `invokeinterface` insists on a public method.
+            Failure::NotPublic(found) if self.current_opcode() == Some(op::INVOKEVIRTUAL) => {
+                match found.is_abstract() {
+                    true => Err(self.throw_abstract_method(receiver, method, Some(found))),
+                    false => Ok(found),
+                }
+            }
+            failure => Err(self.throw_selection_failure(receiver, method, failure)),
+        }
+    }
+
+    fn throw_selection_failure(&self, receiver: &Class, method: &Method, failure: Failure) -> Thrown {
+        let has_defaults = || receiver.all_interfaces().any(Class::declares_default_methods);
+        match failure {
             Failure::Conflict(_) if !self.explains_defaults() => {
                 self.throw_abstract_method(receiver, method, None)
             }
@@ -201,9 +218,13 @@ impl Thread {
 
     /// Whether HotSpot would say why no default method fits the call that this thread is making.
     fn explains_defaults(&self) -> bool {
-        let opcode = |frame: Frame| frame.method.code()?.bytecode.get(frame.bci as usize).copied();
         self.vm().has(Change::DefaultFaultsThroughInterfaces)
-            || self.find_frame(|_| true).and_then(opcode) != Some(op::INVOKEINTERFACE)
+            || self.current_opcode() != Some(op::INVOKEINTERFACE)
+    }
+
+    fn current_opcode(&self) -> Option<u8> {
+        let Frame { method, bci } = self.find_frame(|_| true)?;
+        method.code()?.bytecode.get(bci as usize).copied()
     }
 
     #[cold]

@@ -68,7 +68,9 @@ impl Thread {
             filling = filling && of_throwable("fillInStackTrace");
             constructing = constructing && (filling || of_throwable("<init>"));
             if constructing {
-            } else if method.is_hidden() && !flags.show_hidden_frames {
+                return ControlFlow::Continue(());
+            }
+            if method.is_hidden() && !flags.show_hidden_frames {
                 below_hidden = if entries.is_empty() { BELOW_HIDDEN } else { 0 };
             } else {
                 entries.push(

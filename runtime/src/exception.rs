@@ -114,7 +114,7 @@ impl Thread {
     }
 
     #[cold]
-    pub fn throw_caused(&self, class: &str, message: Option<&str>, cause: Option<Obj>) -> Thrown {
+    pub(crate) fn throw_caused(&self, class: &str, message: Option<&str>, cause: Option<Obj>) -> Thrown {
         log::trace!("throwing {class}: {message:?}");
         let nested = self.nested_throws.replace(self.nested_throws.get() + 1);
         if nested == MAX_NESTED_THROWS {
@@ -172,7 +172,7 @@ impl Thread {
     }
 
     /// The cause of a throwable, without running Java code.
-    pub fn cause_of(&self, throwable: Obj) -> Option<Obj> {
+    pub(crate) fn cause_of(&self, throwable: Obj) -> Option<Obj> {
         throwable.get_object(self, fields::THROWABLE_CAUSE).filter(|cause| *cause != throwable)
     }
 }

@@ -25,7 +25,7 @@ pub use exception::{JResult, Thrown};
 pub use execution::{Engine, Frame, NativeBinding, NativeFunction, Natives};
 pub use jdk::known::{KnownClass, fields};
 pub use loading::{Loader, Module, Package};
-pub use metadata::{Arena, Class, ClassKind, Field, Linker, Method, MethodTraits, Symbol};
+pub use metadata::{Arena, Class, ClassKind, Field, HeldSymbol, Linker, Method, MethodTraits, Symbol};
 pub use object::{Obj, Primitive, Value};
 pub use rjvm_options::Change;
 pub use snapshot::{Snapshot, Start};

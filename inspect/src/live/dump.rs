@@ -1,7 +1,6 @@
 //! Writes the heap of this VM in the HPROF format.
 
 use std::io::{Result, Write};
-use std::ops::ControlFlow;
 
 use foldhash::HashSet;
 use rjvm_classfile::BasicType;
@@ -151,11 +150,7 @@ impl<W: Write> Dump<'_, W> {
         let Some(object) = thread.platform_object().map(|object| id_of(object.raw())) else {
             return Ok(others.into_iter().map(|root| (root, Root::Vm)).collect());
         };
-        let mut frames = Vec::new();
-        self.vm.engine.walk(thread, &mut |frame| {
-            frames.push(frame);
-            ControlFlow::Continue(())
-        });
+        let frames = thread.frames();
         let ids = frames.iter().map(|frame| self.frame(*frame)).collect::<Result<Vec<_>>>()?;
         let trace = serial + 1;
         self.writer.trace(trace, serial, &ids)?;

@@ -23,7 +23,7 @@ thread_local! {
     static SAMPLED: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
 }
 
-/// By symbols, which outlive unloaded classes.
+/// The symbols are only compared, since their classes may have been unloaded.
 type Key = (Symbol, [Option<(Symbol, Symbol, u32)>; 2]);
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use rjvm_classfile::mutf8;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::loading::Definition;
-use rjvm_runtime::{Class, Field, JResult, KnownClass, Loader, Method, Symbol, Thread, fields};
+use rjvm_runtime::{Class, Field, HeldSymbol, JResult, KnownClass, Loader, Method, Symbol, Thread, fields};
 
 use super::env::{Buffer, Env, JObject, Succeeded, Text};
 use super::native_method;
@@ -18,8 +18,9 @@ pub extern "C" fn define_class(
 ) -> JObject {
     env.enter(|thread| {
         let bytes = bytes.slice(length.try_into().unwrap_or(0));
+        let name = name.get().map(HeldSymbol::new);
         let definition =
-            Definition::new(thread.loader_of(loader.get(thread)), name.get().map(Symbol::new), bytes);
+            Definition::new(thread.loader_of(loader.get(thread)), name.as_deref().copied(), bytes);
         thread.define_class(definition).map(Class::mirror)
     })
 }
@@ -31,7 +32,7 @@ pub extern "C" fn find_class(env: Env, name: Text) -> JObject {
         };
         // HotSpot takes a descriptor too, and libraries have come to rely on that.
         let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
-        let class = thread.load_class(context_loader(thread)?, Symbol::new(name))?;
+        let class = thread.load_class_named(context_loader(thread)?, name)?;
         thread.initialize(class).map(|()| class.mirror())
     })
 }

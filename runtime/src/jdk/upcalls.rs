@@ -1,5 +1,7 @@
 //! The calls into `MethodHandleNatives` with which the JDK links dynamic constants and call sites.
 
+use rjvm_classfile::handle_kind;
+
 use crate::metadata::at_address;
 use crate::{Change, Class, JResult, KnownClass, Method, Obj, Thread, Value, args, fields};
 
@@ -60,9 +62,15 @@ impl Thread {
         type_object: Obj,
         appendix: Obj,
     ) -> JResult<Obj> {
-        const INVOKE_VIRTUAL: i32 = 5;
         let descriptor = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
-        let arguments = args![caller.mirror(), INVOKE_VIRTUAL, holder.mirror(), name, type_object, appendix];
+        let arguments = args![
+            caller.mirror(),
+            i32::from(handle_kind::VIRTUAL),
+            holder.mirror(),
+            name,
+            type_object,
+            appendix
+        ];
         self.non_null(self.call_handle_natives("linkMethod", descriptor, arguments)?)
     }
 

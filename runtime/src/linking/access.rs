@@ -36,14 +36,8 @@ fn denial(accessor: &Class, target: &'static Class) -> Option<Denial> {
     (!is_exempt(accessor)).then_some(denial)
 }
 
-impl Class {
-    pub fn can_access(&self, target: &'static Class) -> bool {
-        denial(self, target).is_none()
-    }
-}
-
 impl Thread {
-    pub fn check_class_access(&self, accessor: &'static Class, target: &'static Class) -> JResult<()> {
+    pub(crate) fn check_class_access(&self, accessor: &'static Class, target: &'static Class) -> JResult<()> {
         let Some(denial) = denial(accessor, target) else { return Ok(()) };
         let target = target.element_class();
         Err(self.throw_illegal_access(self.describe_module_denial(denial, accessor, target).unwrap_or_else(
@@ -99,7 +93,7 @@ impl Thread {
     }
 
     /// Whether `accessor` may use a member that `holder` declares, reached through the class `named`.
-    pub fn can_access_member(
+    pub(crate) fn can_access_member(
         &self,
         accessor: &'static Class,
         named: &Class,

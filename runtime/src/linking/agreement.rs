@@ -7,7 +7,7 @@ use super::select::is_virtual;
 use crate::exception::names;
 use crate::loading::is_contestable;
 use crate::thread::lock;
-use crate::{Class, Field, JResult, Method, Symbol, Thread};
+use crate::{Class, Field, HeldSymbol, JResult, Method, Symbol, Thread};
 
 fn element_name(field_descriptor: &[u8]) -> &[u8] {
     descriptor::class_name(&field_descriptor[descriptor::dimensions(field_descriptor)..])
@@ -35,10 +35,10 @@ impl Thread {
             return Ok(());
         }
         let agrees =
-            |part: &[u8]| lock(&self.vm().constraints).impose(Symbol::new(element_name(part)), loaders);
+            |part: &[u8]| lock(&self.vm().constraints).impose(*HeldSymbol::new(element_name(part)), loaders);
         let Some(part) = contestable_types(&text).find(|part| !agrees(part)) else { return Ok(()) };
-        let name = Symbol::new(descriptor::class_name(part));
-        let reason = explain(name, loaders.map(|loader| loader.describe(self)));
+        let name = HeldSymbol::new(descriptor::class_name(part));
+        let reason = explain(*name, loaders.map(|loader| loader.describe(self)));
         let [first, second] = classes.map(|class| self.describe_place_and_parent(class));
         let message = format!("loader constraint violation{reason} ({first}; {second})");
         Err(self.throw_new(names::LINKAGE_ERROR, message))

@@ -6,13 +6,15 @@
 
 use std::sync::atomic::Ordering;
 
-use rjvm_classfile::{BasicType, Constant, MemberKind, MemberRef, descriptor, mutf8};
+use rjvm_classfile::{BasicType, Constant, MemberKind, MemberRef, descriptor, handle_kind, mutf8};
 use rjvm_gc::{CellKind, Ref, RootCell};
 
 use super::Invoke;
 use crate::exception::names;
 use crate::metadata::at_address;
-use crate::{Class, Field, JResult, KnownClass, Loader, Method, Obj, Symbol, Thread, Thrown, Value, fields};
+use crate::{
+    Class, Field, HeldSymbol, JResult, KnownClass, Loader, Method, Obj, Thread, Thrown, Value, fields,
+};
 
 const FAILED: u32 = 1;
 
@@ -229,7 +231,6 @@ impl Thread {
         holder: &'static Class,
         member: MemberRef,
     ) -> JResult<()> {
-        const INVOKE_STATIC: u8 = 6;
         if (member.kind == MemberKind::InterfaceMethod) != holder.is_interface() {
             let mut tags = ["CONSTANT_MethodRef", "CONSTANT_InterfaceMethodRef"];
             tags.rotate_left((!holder.is_interface()).into());
@@ -245,10 +246,10 @@ impl Thread {
             );
             return Err(self.throw_new(names::INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
         }
-        let [name, descriptor] = [member.name, member.descriptor].map(Symbol::new);
-        let invoke = if kind == INVOKE_STATIC { Invoke::Static } else { Invoke::Virtual };
+        let [name, descriptor] = [member.name, member.descriptor].map(HeldSymbol::new);
+        let invoke = if kind == handle_kind::STATIC { Invoke::Static } else { Invoke::Virtual };
         // A method that is gone is reported before the classes that went with it.
-        self.plan_call(holder, self.link_method(holder, name, descriptor, None)?, invoke, None).map(drop)
+        self.plan_call(holder, self.link_method(holder, *name, *descriptor, None)?, invoke, None).map(drop)
     }
 
     fn resolve_method_handle(

@@ -4,7 +4,7 @@ use rjvm_classfile::{Access, BasicType, Constant, attributes, descriptor};
 use rjvm_gc::RootCell;
 
 use crate::jdk::Bootstrap;
-use crate::metadata::{MethodArea, Table, address_of, at_address};
+use crate::metadata::{MethodArea, Table, address_of, at_address, hash_word};
 use crate::thread::lock;
 use crate::{Class, JResult, KnownClass, Linker, Method, MethodTraits, Obj, Symbol, Thread, Thrown};
 
@@ -29,14 +29,10 @@ fn site_key(method_index: u16, position: u32) -> u32 {
     u32::from(method_index) << 16 | position
 }
 
-fn hash_of(key: u32) -> u32 {
-    key.wrapping_mul(0x9E37_79B9).rotate_left(16)
-}
-
 fn find_outcome(sites: &Table, key: u32) -> Option<Result<Site, RootCell>> {
     // SAFETY: the table holds the addresses of outcomes in its class's arena.
     let outcome = |address| unsafe { at_address::<Outcome>(address) };
-    sites.find(hash_of(key), |address| outcome(address).key == key).map(|address| outcome(address).linked)
+    sites.find(hash_word(key), |address| outcome(address).key == key).map(|address| outcome(address).linked)
 }
 
 impl Method {
@@ -101,7 +97,7 @@ impl Thread {
                 let own = self.scope(|| link().map(Ok).or_else(|_| self.remember_failure(class).map(Err)))?;
                 let mut sites = lock(&class.call_sites);
                 let Some(winner) = find_outcome(&sites, key) else {
-                    sites.insert(hash_of(key), address_of(class.arena.alloc(Outcome { key, linked: own })));
+                    sites.insert(hash_word(key), address_of(class.arena.alloc(Outcome { key, linked: own })));
                     return own.map_err(|_| Thrown);
                 };
                 self.take_exception();

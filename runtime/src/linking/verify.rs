@@ -38,7 +38,7 @@ impl View<'_> {
         if self.class.pool.class_name(self.class.this_class) == Some(name) {
             return Ok(self.class);
         }
-        self.thread.load_class(self.class.loader, Symbol::new(name)).map_err(|_| LoadFailed)
+        self.thread.load_class_named(self.class.loader, name).map_err(|_| LoadFailed)
     }
 
     fn common_name(&self, first: &[u8], second: &[u8]) -> Result<&'static [u8], LoadFailed> {

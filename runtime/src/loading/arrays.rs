@@ -10,8 +10,6 @@ use crate::metadata::{ClassState, MethodArea};
 use crate::object::size_of_type;
 use crate::{Class, ClassKind, JResult, KnownClass, Symbol, Thread};
 
-const MAX_DIMENSIONS: usize = 255;
-
 impl Thread {
     /// The array type whose elements are of class `component`.
     #[inline]
@@ -21,7 +19,7 @@ impl Thread {
 
     #[cold]
     fn create_array_class(&self, component: &'static Class) -> JResult<&'static Class> {
-        if descriptor::dimensions(&component.name) >= MAX_DIMENSIONS
+        if descriptor::dimensions(&component.name) >= descriptor::MAX_DIMENSIONS
             || component == Class::of_basic_type(BasicType::Void)
         {
             return Err(self.throw_plain(names::ILLEGAL_ARGUMENT_EXCEPTION));
@@ -33,7 +31,7 @@ impl Thread {
             name: if component.element_class().is_hidden {
                 Symbol::unique(component.arena, &name)
             } else {
-                Symbol::new(name)
+                component.arena.symbol(&name)
             },
             kind: ClassKind::Array,
             access: component.access & Access::PUBLIC | Access::ABSTRACT | Access::FINAL,

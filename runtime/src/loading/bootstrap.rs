@@ -50,7 +50,10 @@ impl Thread {
             ..Definition::new(loader, Some(name), &bytes)
         });
         match defined {
-            Ok(class) if module.is_none() => class.package.set_source(Symbol::new(mutf8::from_str(&source))),
+            // As on HotSpot, the unnamed package gets no source, and so no `Package`.
+            Ok(class) if module.is_none() && !class.package.name.is_empty() => {
+                class.package.set_source(Symbol::new(mutf8::from_str(&source)))
+            }
             Ok(_) => {}
             // Threads load boot classes without a lock, so another may have come first.
             Err(_) if loader.loaded_class(name).is_some() => _ = self.catch(KnownClass::LinkageError)?,

@@ -4,6 +4,7 @@ use std::alloc::Layout;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
+use rjvm_classfile::bytecode::op;
 use rjvm_classfile::{
     Access, Attributes, BasicType, ClassFile, ConstantPool, Member, attributes, descriptor,
 };
@@ -70,7 +71,7 @@ impl Lineage<'_> {
             access,
             depth,
             vtable_length: 0,
-            name,
+            name: arena.hold(name),
             implemented: self.all_interfaces(),
             super_class,
             component: None,
@@ -252,14 +253,13 @@ fn trait_of(annotation: &[u8]) -> MethodTraits {
 
 /// Whether instances need finalising: an empty `finalize` does not count.
 fn has_finalizer(class: &Class, methods: &[Method]) -> bool {
-    const RETURN: u8 = 0xB1;
     match methods
         .iter()
         .find(|method| method.name.is("finalize") && method.descriptor.is("()V") && !method.is_static())
     {
         Some(method) => {
             let code = method.attributes.find(class.pool, "Code").and_then(rjvm_classfile::Code::parse);
-            code.is_none_or(|code| code.bytecode != [RETURN])
+            code.is_none_or(|code| code.bytecode != [op::RETURN])
         }
         None => class.super_class.is_some_and(|parent| parent.has_finalizer),
     }
@@ -324,7 +324,7 @@ impl Thread {
             checked && !super_class.is_some_and(|parent| parent.is_a(KnownClass::MagicAccessorImpl));
         (class.major_version, class.minor_version, class.this_class) =
             (file.major_version, file.minor_version, file.this_class);
-        Contents { pool: class.pool, body: class.body, resolved: class.resolved } = source.contents;
+        Contents { pool: class.pool, body: class.body, resolved: class.resolved, .. } = source.contents;
         class.attributes = source.copy_of(file.attributes);
         class.has_finalizer = has_finalizer(class, methods);
         (class.fields, class.methods, class.method_order) = (fields, methods, method_order);

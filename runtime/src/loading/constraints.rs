@@ -4,11 +4,11 @@ use foldhash::HashMap;
 
 use super::Loader;
 use crate::metadata::{address_of, at_address};
-use crate::{Class, Symbol};
+use crate::{Class, HeldSymbol, Symbol};
 
 /// Loaders that must agree on a name. Loaders and classes are held by address.
-#[derive(Default)]
 struct Group {
+    _name: HeldSymbol,
     /// The class, once one of the loaders has loaded it.
     class: Option<u32>,
     loaders: Vec<u32>,
@@ -43,9 +43,9 @@ impl Constraints {
             return first == second;
         }
         if smaller != larger {
-            let moved = self.groups.remove(&smaller).unwrap_or_default().loaders;
+            let moved = self.groups.remove(&smaller).expect("each id has its group").loaders;
             self.group_ids.extend(moved.iter().map(|loader| ((*loader, name), larger)));
-            let group = self.groups.entry(larger).or_default();
+            let group = self.groups.get_mut(&larger).expect("each id has its group");
             group.class = classes[0].or(classes[1]);
             group.loaders.extend(moved);
         }
@@ -55,7 +55,11 @@ impl Constraints {
     fn group_id(&mut self, name: Symbol, loader: &Loader, loaded: Option<&Class>) -> usize {
         *self.group_ids.entry((address_of(loader), name)).or_insert_with(|| {
             self.next_id += 1;
-            let group = Group { class: loaded.map(Class::address), loaders: vec![address_of(loader)] };
+            let group = Group {
+                _name: HeldSymbol::of(name),
+                class: loaded.map(Class::address),
+                loaders: vec![address_of(loader)],
+            };
             self.groups.insert(self.next_id, group);
             self.next_id
         })
@@ -72,16 +76,16 @@ impl Constraints {
         }
     }
 
-    /// Drops the loaders that are about to be freed, and their classes.
+    /// Drops the loaders that are about to be freed, their classes, and the groups that then bind no two.
     pub fn forget_dead(&mut self, is_dead: impl Fn(&Loader) -> bool) {
         // SAFETY: each call comes before anything that it finds dead is freed.
         let is_live = |loader: u32| !is_dead(unsafe { at_address(loader) });
-        self.group_ids.retain(|(loader, _), _| is_live(*loader));
         self.groups.retain(|_, group| {
             // SAFETY: as above.
             group.class.take_if(|class| is_dead(unsafe { at_address::<Class>(*class) }.loader));
             group.loaders.retain(|loader| is_live(*loader));
-            !group.loaders.is_empty()
+            group.loaders.len() > 1
         });
+        self.group_ids.retain(|(loader, _), id| is_live(*loader) && self.groups.contains_key(id));
     }
 }

@@ -20,14 +20,15 @@ pub(super) struct Contents {
     pub body: &'static [u8],
     /// The run-time constant pool, with the symbols that are known already.
     pub resolved: &'static [AtomicU32],
+    pub arena: &'static Arena,
 }
 
 impl Contents {
-    pub fn keep(file: &ClassFile, arena: &Arena) -> Self {
+    pub fn keep(file: &ClassFile, arena: &'static Arena) -> Self {
         let resolved = &*arena.alloc_slice(file.pool_offsets.iter().map(|_| AtomicU32::new(0)));
         if let Some(bytes) = within_class_image(file.bytes.as_ptr() as usize, file.bytes.len()) {
             let pool = ConstantPool::new(bytes, arena.alloc_cold_slice(file.pool_offsets.iter().copied()));
-            return Self { pool, body: &bytes[bytes.len() - file.body.len()..], resolved };
+            return Self { pool, body: &bytes[bytes.len() - file.body.len()..], resolved, arena };
         }
 
         let offsets = arena.alloc_cold_slice(file.pool_offsets.iter().map(|_| UNUSABLE));
@@ -35,8 +36,7 @@ impl Contents {
             Constant::Utf8(text) => Some((usize::from(index), text)),
             _ => None,
         });
-        // Symbols are never freed, so a class that may be unloaded only uses those that exist.
-        Symbol::find_all(texts, arena.is_permanent(), |index, symbol| {
+        Symbol::find_all(texts, arena, |index, symbol| {
             offsets[index] = offset_of(symbol.pool_entry_address());
             resolved[index].store(symbol.bits(), Ordering::Relaxed);
         });
@@ -54,7 +54,7 @@ impl Contents {
         // SAFETY: the pool reads only the entries that `offsets` name. Those are mapped, never written
         // again, and live as long as the class.
         let metadata = unsafe { std::slice::from_raw_parts(METADATA.start as *const u8, METADATA.len()) };
-        Self { pool: ConstantPool::new(metadata, offsets), body: room, resolved }
+        Self { pool: ConstantPool::new(metadata, offsets), body: room, resolved, arena }
     }
 
     /// The kept counterpart of some attributes of `file`.
@@ -64,7 +64,7 @@ impl Contents {
     }
 
     pub fn symbol(&self, index: u16) -> Symbol {
-        symbol_at(self.pool, self.resolved, index)
+        symbol_at(self.pool, self.resolved, self.arena, index)
     }
 }
 
@@ -73,12 +73,12 @@ fn offset_of(address: usize) -> u32 {
 }
 
 /// The run-time constant pool's slot for a text entry holds its symbol, once that is known.
-fn symbol_at(pool: ConstantPool, resolved: &[AtomicU32], index: u16) -> Symbol {
+fn symbol_at(pool: ConstantPool, resolved: &[AtomicU32], arena: &Arena, index: u16) -> Symbol {
     let Some(text) = pool.utf8(index) else { return Symbol::new("") };
     let slot = &resolved[usize::from(index)];
     match slot.load(Ordering::Acquire) {
         0 => {
-            let symbol = Symbol::new(text);
+            let symbol = arena.symbol(text);
             slot.store(symbol.bits(), Ordering::Release);
             symbol
         }
@@ -91,12 +91,12 @@ impl Class {
     /// The name in a `Class` entry.
     pub(crate) fn class_symbol(&self, index: u16) -> Option<Symbol> {
         let Constant::Class(name) = self.pool.get(index)? else { return None };
-        Some(symbol_at(self.pool, self.resolved, name))
+        Some(symbol_at(self.pool, self.resolved, self.arena, name))
     }
 
     /// The name and descriptor of a member reference.
     pub(crate) fn member_symbols(&self, index: u16) -> [Symbol; 2] {
         let texts = self.pool.signature_indices(index).unwrap_or_default();
-        texts.map(|text| symbol_at(self.pool, self.resolved, text))
+        texts.map(|text| symbol_at(self.pool, self.resolved, self.arena, text))
     }
 }

@@ -9,7 +9,7 @@ use super::Loader;
 use super::build::Blueprint;
 use crate::exception::names;
 use crate::metadata::{MethodArea, address_of};
-use crate::{Class, JResult, KnownClass, Obj, Symbol, Thread, Thrown, fields};
+use crate::{Class, HeldSymbol, JResult, KnownClass, Obj, Symbol, Thread, Thrown, fields};
 
 pub struct Definition<'a> {
     pub loader: &'static Loader,
@@ -72,12 +72,13 @@ impl Thread {
         let digest = self.digest_of(&definition);
         let checks_format = checked && self.vm().saved_check(digest).is_none();
         let file = self.parse_class(&definition, checks_format)?;
-        let name = self.check_name(&definition, &file)?;
+        let held_name = self.check_name(&definition, &file)?;
+        let name = *held_name;
         if definition.hidden.is_none() && loader.loaded_class(name).is_some() {
             return Err(self.throw_duplicate(loader, name));
         }
         let (super_class, interfaces) = self.load_supertypes(loader, name, &file)?;
-        self.reserve_metaspace(definition.bytes.len())?;
+        self.reserve_metaspace(loader, definition.bytes.len())?;
 
         let blueprint = Blueprint {
             file: &file,
@@ -119,9 +120,9 @@ impl Thread {
         Ok(file)
     }
 
-    fn check_name(&self, definition: &Definition, file: &ClassFile) -> JResult<Symbol> {
-        let own = Symbol::new(file.pool().class_name(file.this_class).unwrap_or_default());
-        let name = definition.name.unwrap_or(own);
+    fn check_name(&self, definition: &Definition, file: &ClassFile) -> JResult<HeldSymbol> {
+        let held = HeldSymbol::new(file.name());
+        let (own, name) = (*held, definition.name.unwrap_or(*held));
         if file.access.contains(Access::MODULE) && file.major_version >= 53 {
             let message = format!("{name} is not a class because access_flag ACC_MODULE is set");
             return Err(self.throw_new(names::NO_CLASS_DEF_FOUND_ERROR, message));
@@ -139,7 +140,7 @@ impl Thread {
             );
             return Err(self.throw_new(names::SECURITY_EXCEPTION, message));
         }
-        Ok(name)
+        Ok(HeldSymbol::of(name))
     }
 
     fn load_supertypes(
@@ -154,8 +155,7 @@ impl Thread {
         defining.push(key);
         self.defining.set(defining);
 
-        let load =
-            |index| self.load_class(loader, Symbol::new(file.pool().class_name(index).unwrap_or_default()));
+        let load = |index| self.load_class_named(loader, file.pool().class_name(index).unwrap_or_default());
         let loaded = if circular {
             Err(self.throw_new(names::CLASS_CIRCULARITY_ERROR, name.to_string()))
         } else if file.super_class == 0 && !(loader.is_bootstrap() && name.is(KnownClass::Object.name())) {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use rjvm_gc::{CellKind, RootCell};
 
 use super::{Module, ModuleInfo};
-use crate::metadata::{Late, List, MethodArea, Table, address_of, at_address};
+use crate::metadata::{Late, List, MethodArea, Table, address_of, at_address, hash_word};
 use crate::thread::lock;
 use crate::{Arena, Class, KnownClass, Obj, Symbol, Thread, fields};
 
@@ -147,8 +147,7 @@ impl Thread {
                 if let Some(module) = object.get_object(self, fields::LOADER_UNNAMED_MODULE) {
                     self.bind_module(loader.unnamed_module(), module);
                 }
-                loaders
-                    .insert(address_of(loader).wrapping_mul(0x9E37_79B9).rotate_left(16), address_of(loader));
+                loaders.insert(hash_word(address_of(loader)), address_of(loader));
                 object.set(fields::LOADER_ADDRESS, address_of(loader) as i32);
                 loader
             })

@@ -5,7 +5,7 @@ use rjvm_classfile::{BasicType, descriptor};
 use super::{Loader, is_contestable};
 use crate::exception::names;
 use crate::thread::lock;
-use crate::{Class, JResult, KnownClass, Obj, Symbol, Thread, args, fields};
+use crate::{Class, HeldSymbol, JResult, KnownClass, Obj, Symbol, Thread, args, fields};
 
 impl Thread {
     /// Loads a class or an array type by its internal name, or throws `NoClassDefFoundError`.
@@ -21,6 +21,11 @@ impl Thread {
             };
             Err(self.throw_caused(names::NO_CLASS_DEF_FOUND_ERROR, Some(&name.to_string()), cause))
         })
+    }
+
+    /// As [`Thread::load_class`], for a name that has no symbol yet.
+    pub fn load_class_named(&self, loader: &'static Loader, name: &[u8]) -> JResult<&'static Class> {
+        self.load_class(loader, *HeldSymbol::new(name))
     }
 
     /// As [`Thread::load_class`], but lets the loader's `ClassNotFoundException` through, and gives
@@ -45,9 +50,7 @@ impl Thread {
     /// Loads the type that a field descriptor, or `V`, stands for.
     pub fn load_type(&self, loader: &'static Loader, field_descriptor: &[u8]) -> JResult<&'static Class> {
         match BasicType::of(field_descriptor) {
-            BasicType::Reference => {
-                self.load_class(loader, Symbol::new(descriptor::class_name(field_descriptor)))
-            }
+            BasicType::Reference => self.load_class_named(loader, descriptor::class_name(field_descriptor)),
             primitive => Ok(Class::of_basic_type(primitive)),
         }
     }
@@ -59,7 +62,7 @@ impl Thread {
         let dimensions = descriptor::dimensions(name);
         let element = match BasicType::of(&name[dimensions..]) {
             BasicType::Reference => {
-                self.find_class(loader, Symbol::new(descriptor::class_name(&name[dimensions..])))?
+                self.find_class(loader, *HeldSymbol::new(descriptor::class_name(&name[dimensions..])))?
             }
             primitive => Some(Class::of_basic_type(primitive)),
         };
@@ -78,7 +81,7 @@ impl Thread {
             return Ok(Some(class));
         }
         self.note_lookup(loader, &name, None);
-        let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted = descriptor::dotted(&name);
         let load = self.require_method(
             self.known_class(KnownClass::ClassLoader)?,
             "loadClass",

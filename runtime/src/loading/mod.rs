@@ -11,6 +11,7 @@ mod layout;
 mod loader;
 mod lookup;
 mod module;
+mod places;
 mod provenance;
 mod saved_checks;
 mod supertypes;

@@ -7,7 +7,7 @@ use rjvm_gc::{CellKind, RootCell};
 use super::Loader;
 use crate::metadata::{Late, List, MethodArea, Table, address_of, at_address};
 use crate::thread::lock;
-use crate::{Class, Obj, Symbol, Thread, fields};
+use crate::{HeldSymbol, Obj, Symbol, Thread, fields};
 
 pub struct ModuleInfo {
     pub name: Option<Symbol>,
@@ -77,8 +77,9 @@ impl Module {
     }
 
     pub fn set_origin(&self, version: Option<Symbol>, location: Option<Symbol>) {
-        store_symbol(&self.version, version);
-        store_symbol(&self.location, location);
+        let held = |symbol| self.loader.arena.hold(symbol);
+        store_symbol(&self.version, version.map(held));
+        store_symbol(&self.location, location.map(held));
     }
 
     /// Makes it read `other`, or every unnamed module.
@@ -137,7 +138,7 @@ impl Package {
         }
     }
 
-    pub fn is_exported_to(&self, reader: &Module) -> bool {
+    pub(crate) fn is_exported_to(&self, reader: &Module) -> bool {
         self.exported_to_all.load(Ordering::Acquire)
             || self.module().is_open
             || self.module() == reader
@@ -150,7 +151,7 @@ impl Loader {
     /// A new module of this loader, with no packages and no `java.lang.Module` yet.
     pub fn add_module(&'static self, info: ModuleInfo) -> &'static Module {
         let module: &'static Module = self.arena.alloc(Module {
-            name: info.name,
+            name: info.name.map(|name| self.arena.hold(name)),
             loader: self,
             is_open: info.is_open,
             id: MethodArea::get().next_module_id.fetch_add(1, Ordering::Relaxed),
@@ -184,7 +185,7 @@ impl Loader {
         let mut packages = lock(&self.packages);
         find_package(&packages, name).unwrap_or_else(|| {
             let package: &'static Package = self.arena.alloc(Package {
-                name,
+                name: self.arena.hold(name),
                 module: Late::default(),
                 exported_to_all: AtomicBool::new(false),
                 exported_to_unnamed: AtomicBool::new(false),
@@ -202,7 +203,7 @@ impl Loader {
     pub(super) fn package_for(&self, class_name: &[u8]) -> &'static Package {
         let in_base = self.is_bootstrap() && !Module::java_base().is_defined();
         self.add_package(
-            Symbol::new(package_name(class_name)),
+            *HeldSymbol::new(package_name(class_name)),
             if in_base { Module::java_base() } else { self.unnamed_module() },
         )
     }
@@ -244,41 +245,6 @@ impl Thread {
         if module.loader.is_bootstrap() && (module == Module::java_base() || module.name.is_none()) {
             let members = module.loader.defined_classes().filter(|class| class.module() == module);
             members.for_each(|class| class.mirror().set_object(fields::CLASS_MODULE, object));
-        }
-    }
-
-    /// As HotSpot's messages say where a class is: `p.C is in unnamed module of loader 'app'`.
-    pub fn describe_place(&self, class: &'static Class) -> String {
-        format!("{class} is in {}", self.describe_module_and_loader(class))
-    }
-
-    /// As [`Thread::describe_place`], with the parent of a loader that is not the JDK's.
-    pub(crate) fn describe_place_and_parent(&self, class: &'static Class) -> String {
-        let place = self.describe_place(class);
-        let Some(loader) = class.loader.object(self).filter(|_| !class.loader.arena.is_permanent()) else {
-            return place;
-        };
-        let parent = self.loader_of(loader.get_object(self, fields::LOADER_PARENT));
-        format!("{place}, parent loader {}", parent.describe(self))
-    }
-
-    /// `module java.base of loader 'bootstrap'`.
-    pub fn describe_module_and_loader(&self, class: &'static Class) -> String {
-        let (module, loader) = (class.module(), class.loader.describe(self));
-        let is_jdk = module.location().is_some_and(|location| location.starts_with(b"jrt:/j"));
-        match (module.name, module.version().filter(|_| !is_jdk)) {
-            (Some(name), Some(version)) => format!("module {name}@{version} of loader {loader}"),
-            (Some(name), None) => format!("module {name} of loader {loader}"),
-            (None, _) => format!("unnamed module of loader {loader}"),
-        }
-    }
-
-    /// Where two classes are, in one clause if they are in the same module.
-    pub fn describe_places(&self, first: &'static Class, second: &'static Class) -> String {
-        if first.module() == second.module() {
-            format!("{first} and {second} are in {}", self.describe_module_and_loader(first))
-        } else {
-            format!("{}; {}", self.describe_place(first), self.describe_place(second))
         }
     }
 }

@@ -61,7 +61,9 @@ impl Origin {
                 .filter(|_| thread.is_spinning())
                 .map_or(Origin::Generated, |host| Origin::SpunFor(host, 0)),
             None if definition.is_from_jdk() => Origin::Jdk,
-            None if source.starts_with("file:") => Origin::Claimed(Symbol::new(mutf8::from_str(source))),
+            None if source.starts_with("file:") => {
+                Origin::Claimed(definition.loader.arena.symbol(&mutf8::from_str(source)))
+            }
             None => Origin::Generated,
         }
     }

@@ -7,7 +7,7 @@ use rjvm_gc::{Cause, Outcome, Ref, Request, Roots};
 use super::log::{self, CpuTimes};
 use super::{Exhausted, Pause};
 use crate::thread::{World, lock};
-use crate::{Class, JResult, Thread, Vm};
+use crate::{Class, JResult, Symbol, Thread, Vm};
 
 /// The roots that the heap does not hold itself.
 pub struct VmRoots<'a> {
@@ -102,6 +102,7 @@ impl Thread {
             self.unload(&outcome.dead_classes, world);
             vm.adjust_metaspace_threshold(0);
         }
+        Symbol::sweep(world);
         self.hand_over_references();
         vm.release_class_image_pages();
 

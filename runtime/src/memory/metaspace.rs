@@ -10,10 +10,13 @@ use rjvm_options::Flags;
 use super::Exhausted;
 use crate::metadata::MethodArea;
 use crate::thread::lock;
-use crate::{JResult, Thread, Vm};
+use crate::{JResult, Loader, Thread, Vm};
 
 /// Only defining a class can fail for lack of Metaspace, so linking and translating need addresses to spare.
 const MOST: usize = (METADATA.end - METADATA.start) / 4 * 3;
+/// By so much the JDK's own classes may pass the limit. Reporting the error takes some that HotSpot has in its
+/// archive, where they need no Metaspace.
+const BOOTSTRAP_ALLOWANCE: usize = 1 << 20;
 /// The least by which the threshold stays ahead, so that a small Metaspace is not collected all the time.
 const SMALLEST_STEP: usize = 256 << 10;
 
@@ -59,9 +62,10 @@ impl Vm {
 
 impl Thread {
     /// Makes sure that Metaspace has room for a class whose file has this size, unloading if need be.
-    pub(crate) fn reserve_metaspace(&self, class_file_size: usize) -> JResult<()> {
+    pub(crate) fn reserve_metaspace(&self, loader: &Loader, class_file_size: usize) -> JResult<()> {
         let (vm, flags) = (self.vm(), &self.vm().options.flags);
         let limit = flags.max_metaspace_size.map_or(MOST, |max| MOST.min(max as usize));
+        let limit = if loader.is_bootstrap() { limit + BOOTSTRAP_ALLOWANCE } else { limit };
         // Parsed and linked, a class takes a few times the size of its file.
         let bytes = 3 * class_file_size;
         let fits = |limit: usize| vm.metaspace_usage().committed + bytes <= limit;

@@ -16,7 +16,7 @@ pub(super) struct Overhead {
 
 pub(super) fn leaves_too_little(collection: &Collection, flags: &Flags) -> bool {
     let heap = collection.after.total();
-    (heap.max - heap.used) * 100 < heap.max * flags.gc_heap_free_limit as usize
+    heap.max.saturating_sub(heap.used) * 100 < heap.max * flags.gc_heap_free_limit as usize
 }
 
 impl Overhead {

@@ -7,6 +7,7 @@ use rjvm_gc::address_map::{METADATA, map_fixed};
 use rjvm_gc::{HeapError, RootCell};
 
 use super::blocks::MAP_STEP;
+use super::counted::CountedSymbols;
 use super::{Arena, Blocks, Class, Field, Late, List, Symbols, Table};
 use crate::jdk::known::Known;
 use crate::loading::{Loader, Module};
@@ -16,9 +17,10 @@ pub struct MethodArea {
     pub(crate) known: Known,
     pub blocks: Mutex<Blocks>,
     pub(crate) symbols: Symbols,
+    pub(super) counted_symbols: CountedSymbols,
     symbol_arena: Late<Arena>,
     boot_loader: Late<Loader>,
-    /// Every live loader, the bootstrap loader included.
+    /// Every live loader but the bootstrap loader.
     pub(crate) loaders: Mutex<Table>,
     pub(crate) java_base: Late<Module>,
     /// By `BasicType`.
@@ -55,6 +57,7 @@ impl MethodArea {
             known: Known::default(),
             blocks: Mutex::new(blocks),
             symbols: Symbols::default(),
+            counted_symbols: CountedSymbols::default(),
             symbol_arena: Late::default(),
             boot_loader: Late::default(),
             loaders: Mutex::default(),
@@ -90,7 +93,7 @@ impl MethodArea {
         unsafe { &*(METADATA.start as *const MethodArea) }
     }
 
-    pub fn symbol_arena(&self) -> &'static Arena {
+    pub(crate) fn symbol_arena(&self) -> &'static Arena {
         self.symbol_arena.get().expect("made with the method area")
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use rjvm_gc::{Heap, RootCell};
 
-use super::{Blocks, Late, MethodArea};
+use super::{Blocks, HeldSymbol, Late, MethodArea, Symbol};
 use crate::thread::lock;
 
 const LARGEST_CHUNK: usize = 64 << 10;
@@ -46,13 +46,16 @@ struct Chunks {
 pub struct Arena {
     chunks: Mutex<Chunks>,
     cells: List<RootCell>,
+    /// The counted symbols that it holds.
+    symbols: List<Symbol>,
     permanent: bool,
 }
 
 impl Arena {
     /// An empty arena, which lives inside its own first chunk.
     pub(crate) fn create(permanent: bool) -> &'static Arena {
-        let arena = Arena { chunks: Mutex::default(), cells: List::default(), permanent };
+        let arena =
+            Arena { chunks: Mutex::default(), cells: List::default(), symbols: List::default(), permanent };
         let home = arena.reserve(Layout::new::<Arena>(), Use::Structure).cast::<Arena>();
         // SAFETY: `home` is fresh memory of the right layout.
         unsafe {
@@ -70,15 +73,11 @@ impl Arena {
         lock(&self.chunks).used
     }
 
-    pub fn committed_bytes(&self) -> usize {
-        lock(&self.chunks).committed
-    }
-
     pub fn alloc<T>(&self, value: T) -> &'static mut T {
         self.place(value, Use::Structure)
     }
 
-    pub fn alloc_slice<T>(
+    pub(crate) fn alloc_slice<T>(
         &self,
         items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     ) -> &'static mut [T] {
@@ -86,7 +85,7 @@ impl Arena {
     }
 
     /// For what is read only while linking, such as the class file.
-    pub fn alloc_cold_slice<T>(
+    pub(crate) fn alloc_cold_slice<T>(
         &self,
         items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     ) -> &'static mut [T] {
@@ -94,40 +93,57 @@ impl Arena {
     }
 
     /// Zeroed room for a class file.
-    pub fn alloc_cold_bytes(&self, length: usize) -> &'static mut [u8] {
+    pub(crate) fn alloc_cold_bytes(&self, length: usize) -> &'static mut [u8] {
         let start = self.reserve(array_layout::<u8>(length), Use::ReadRarely);
         // SAFETY: `reserve` gives that many zeroed bytes, which nothing else uses.
         unsafe { std::slice::from_raw_parts_mut(start, length) }
     }
 
     /// Zeroed memory for a structure of variable size.
-    pub fn alloc_raw(&self, layout: Layout) -> *mut u8 {
+    pub(crate) fn alloc_raw(&self, layout: Layout) -> *mut u8 {
         self.reserve(layout, Use::Structure)
     }
 
-    /// As [`Arena::alloc_raw`], for translated code, which then lies in the order of first calls.
+    /// Zeroed memory for translated code, which then lies in the order of first calls.
     pub fn alloc_code(&self, layout: Layout, runs_once: bool) -> *mut u8 {
         self.reserve(layout, if runs_once { Use::ReadRarely } else { Use::Code })
     }
 
-    /// As [`Arena::alloc_raw`], for counters, which every run writes and which start at zero in the boot image.
+    /// Zeroed memory for counters, which every run writes and which start at zero in the boot image.
     pub fn alloc_hot_raw(&self, layout: Layout) -> *mut u8 {
         self.reserve(layout, Use::WrittenOften)
     }
 
     /// Ties a root cell's life to this arena's.
-    pub fn own_cell(&self, cell: RootCell) {
+    pub(crate) fn own_cell(&self, cell: RootCell) {
         if !self.permanent {
             self.cells.push(self, cell);
         }
     }
 
-    /// Gives back all memory and cells, this value's own included.
+    /// Keeps a symbol valid for as long as this arena lives.
+    #[inline]
+    pub(crate) fn hold(&self, symbol: Symbol) -> Symbol {
+        if self.permanent {
+            symbol.hold_for_ever();
+        } else if symbol.hold() {
+            self.symbols.push(self, symbol);
+        }
+        symbol
+    }
+
+    /// A symbol that is valid for as long as this arena lives.
+    pub(crate) fn symbol(&self, bytes: &[u8]) -> Symbol {
+        if self.permanent { Symbol::new(bytes) } else { self.hold(*HeldSymbol::new(bytes)) }
+    }
+
+    /// Gives back all memory, cells and symbols, this value's own included.
     ///
     /// # Safety
     /// Nothing in the arena is used again.
     pub unsafe fn free(&'static self, heap: &Heap) {
         self.cells.iter().for_each(|cell| heap.free_cell(*cell));
+        self.symbols.iter().for_each(|symbol| symbol.release());
         MethodArea::get().used_bytes.fetch_sub(self.used_bytes(), Ordering::Relaxed);
         let mut address = lock(&self.chunks).first as usize;
         let mut blocks = lock(&MethodArea::get().blocks);

@@ -36,7 +36,7 @@ impl Blocks {
     }
 
     /// Notes that memory is mapped up to `end` and no further, as it is after restoring an image.
-    pub fn mapped_up_to(&mut self, end: usize) {
+    pub(crate) fn mapped_up_to(&mut self, end: usize) {
         self.top = end;
         self.mapped_end = end;
         // Reusing a block would copy a page of the image.

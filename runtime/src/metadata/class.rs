@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
-use rjvm_classfile::{Access, Attributes, BasicType, ConstantPool, attributes};
+use rjvm_classfile::{Access, Attributes, BasicType, ConstantPool, attributes, descriptor};
 use rjvm_gc::classes;
 
 use super::{Arena, Field, Late, Method, MethodArea, Symbol, Table, address_of, at_address};
@@ -160,7 +160,7 @@ impl Class {
     }
 
     /// What HotSpot's messages call it.
-    pub fn kind_name(&self) -> &'static str {
+    pub(crate) fn kind_name(&self) -> &'static str {
         match self.kind {
             ClassKind::Interface => "interface",
             _ if self.is_abstract() => "abstract class",
@@ -327,8 +327,7 @@ impl Class {
 
     /// What `Class.getName` returns, in modified UTF-8.
     pub fn external_name(&self) -> Vec<u8> {
-        let mut name: Vec<u8> =
-            self.name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let mut name = descriptor::dotted(&self.name);
         if self.component.map_or(self.is_hidden, |component| component.element_class().is_hidden)
             && let Some(plus) = name.iter().rposition(|&byte| byte == b'+')
         {

@@ -205,9 +205,7 @@ impl Method {
     }
 
     pub fn external_name_of(class: &Class, name: &[u8], method_descriptor: &[u8]) -> String {
-        let parameters = descriptor::external_parameters(method_descriptor);
-        let result = descriptor::external_type(descriptor::return_type(method_descriptor));
-        format!("{result} {class}.{}({parameters})", rjvm_classfile::mutf8::to_string(name))
+        descriptor::external_method(class, name, method_descriptor)
     }
 }
 

@@ -8,16 +8,17 @@ use std::sync::Mutex;
 
 use rjvm_classfile::mutf8;
 
-use super::{Arena, MethodArea, Table, hash_bytes};
+use super::{Arena, MethodArea, Table, hash_bytes, hash_word};
 use crate::thread::lock;
 
 /// The tag of a text entry in a constant pool.
 const TEXT_TAG: u8 = 1;
 /// Stands in the tag's place where a symbol is too long for a constant pool.
 const LONG_TAG: u8 = 0;
-const HEADER_SIZE: usize = 3;
+pub(super) const HEADER_SIZE: usize = 3;
 
-/// Two symbols are equal exactly when their bytes are.
+/// Two symbols are equal exactly when their bytes are. One that is not permanent is valid while an arena or
+/// a [`HeldSymbol`](super::HeldSymbol) holds it, and otherwise until the next safepoint.
 ///
 /// Each is laid out as a text entry of a constant pool, so that pools can share it: a tag, a big-endian
 /// 16-bit length and the bytes. A longer one has its length in the four bytes before its tag.
@@ -29,52 +30,75 @@ pub struct Symbol(NonZeroU32);
 pub struct Symbols(pub(crate) Mutex<Table>);
 
 impl Symbol {
+    /// A permanent symbol. A name that a program may make up belongs in a [`HeldSymbol`](super::HeldSymbol).
     pub fn new(bytes: impl AsRef<[u8]>) -> Symbol {
-        let (bytes, area) = (bytes.as_ref(), MethodArea::get());
-        let hash = hash_bytes(bytes);
-        let mut table = lock(&area.symbols.0);
-        Self::find_in(&table, hash, bytes).unwrap_or_else(|| Self::add_to(&mut table, hash, bytes))
+        Self::intern(bytes.as_ref(), Self::make_permanent, Self::hold_for_ever)
     }
 
-    /// The symbol, if anything has used it yet.
+    /// Finds or makes the symbol, and has it held before any sweep can come.
+    #[inline]
+    pub(super) fn intern(bytes: &[u8], make: fn(&[u8]) -> Symbol, hold: fn(Symbol)) -> Symbol {
+        let hash = hash_bytes(bytes);
+        let mut table = lock(&MethodArea::get().symbols.0);
+        let symbol =
+            Self::find_in(&table, hash, bytes).unwrap_or_else(|| make(bytes).add_to(&mut table, hash));
+        hold(symbol);
+        symbol
+    }
+
+    /// The symbol, if anything uses it.
     pub fn existing(bytes: impl AsRef<[u8]>) -> Option<Symbol> {
         let bytes = bytes.as_ref();
         Self::find_in(&lock(&MethodArea::get().symbols.0), hash_bytes(bytes), bytes)
     }
 
-    /// Reports the symbol of each text that has one, making those that are missing if asked to.
+    /// Reports the symbol of each text that has one, which `arena` then holds. Only for a permanent arena
+    /// are the missing ones made: most texts, such as the names of locals, never need a count.
     pub(crate) fn find_all<'a, K>(
         texts: impl Iterator<Item = (K, &'a [u8])>,
-        makes_missing: bool,
+        arena: &Arena,
         mut found: impl FnMut(K, Symbol),
     ) {
         let hashed: Vec<_> = texts.map(|(key, text)| (key, text, hash_bytes(text))).collect();
-        let area = MethodArea::get();
-        let mut table = lock(&area.symbols.0);
+        let mut table = lock(&MethodArea::get().symbols.0);
         hashed.iter().for_each(|(.., hash)| table.prefetch(*hash));
         for (key, text, hash) in hashed {
-            let made = |table: &mut Table| makes_missing.then(|| Self::add_to(table, hash, text));
-            if let Some(symbol) = Self::find_in(&table, hash, text).or_else(|| made(&mut table)) {
-                found(key, symbol);
+            match Self::find_in(&table, hash, text) {
+                Some(symbol) => found(key, arena.hold(symbol)),
+                None if arena.is_permanent() => {
+                    found(key, Self::make_permanent(text).add_to(&mut table, hash))
+                }
+                None => {}
             }
         }
     }
 
-    fn add_to(table: &mut Table, hash: u32, bytes: &[u8]) -> Symbol {
-        let symbol = Self::unique(MethodArea::get().symbol_arena(), bytes);
-        table.insert(hash, symbol.bits());
-        symbol
+    fn add_to(self, table: &mut Table, hash: u32) -> Symbol {
+        table.insert(hash, self.bits());
+        self
+    }
+
+    pub(super) fn make_permanent(bytes: &[u8]) -> Symbol {
+        Self::unique(MethodArea::get().symbol_arena(), bytes)
     }
 
     /// A symbol that equals no other and is freed with `arena`: the name of a hidden class.
     pub(crate) fn unique(arena: &Arena, bytes: &[u8]) -> Symbol {
+        let lead = if bytes.len() > u16::MAX.into() { size_of::<u32>() } else { 0 };
+        // An odd address would mean a counted symbol.
+        let layout = Layout::from_size_align(lead + HEADER_SIZE + bytes.len(), 2);
+        let room = arena.alloc_raw(layout.expect("it is in memory already"));
+        // SAFETY: the memory is fresh, and has room for a long length, the header and the bytes.
+        unsafe { Self::write(room.add(lead), bytes) }
+    }
+
+    /// # Safety
+    /// `start` is unused metadata with room for the header and the bytes, and before it for a long length.
+    pub(super) unsafe fn write(start: *mut u8, bytes: &[u8]) -> Symbol {
         let short_length = u16::try_from(bytes.len()).ok();
-        let lead = if short_length.is_some() { 0 } else { size_of::<u32>() };
         let [high, low] = short_length.unwrap_or(0).to_be_bytes();
-        let layout = Layout::array::<u8>(lead + HEADER_SIZE + bytes.len()).expect("it is in memory already");
-        // SAFETY: the memory is fresh, and has room for the header and the bytes.
+        // SAFETY: the caller's promise.
         unsafe {
-            let start = arena.alloc_raw(layout).add(lead);
             start.cast::<[u8; HEADER_SIZE]>().write([short_length.map_or(LONG_TAG, |_| TEXT_TAG), high, low]);
             start.add(HEADER_SIZE).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             if short_length.is_none() {
@@ -110,14 +134,14 @@ impl Symbol {
 
     /// A hash for tables that are keyed on symbols.
     #[inline]
-    pub fn table_hash(self) -> u32 {
-        (u64::from(self.bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+    pub(crate) fn table_hash(self) -> u32 {
+        hash_word(self.bits())
     }
 
     #[inline]
     pub fn bytes(self) -> &'static [u8] {
         let start = self.bits() as usize as *const u8;
-        // SAFETY: `unique` wrote the header and that many bytes here.
+        // SAFETY: `write` put the header and that many bytes here.
         unsafe {
             let length = match start.cast::<[u8; HEADER_SIZE]>().read() {
                 [LONG_TAG, ..] => start.cast::<u32>().sub(1).read_unaligned() as usize,

@@ -10,6 +10,12 @@ pub fn hash_bytes(bytes: &[u8]) -> u32 {
     foldhash::fast::FixedState::default().hash_one(bytes) as u32
 }
 
+/// As [`hash_bytes`], for an address or another number.
+#[inline]
+pub(crate) fn hash_word(word: u32) -> u32 {
+    (u64::from(word).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+}
+
 #[derive(Clone, Copy, Default)]
 struct Entry {
     hash: u32,

@@ -73,7 +73,7 @@ impl Thread {
     }
 
     /// Keeps `object` alive for as long as `class` is loaded.
-    pub fn keep_with_class(&self, class: &'static Class, object: Obj) -> JResult<()> {
+    pub(crate) fn keep_with_class(&self, class: &'static Class, object: Obj) -> JResult<()> {
         self.keep_alive(class.mirror(), fields::CLASS_KEPT, object)
     }
 

@@ -5,7 +5,9 @@ use std::sync::atomic::{Ordering, fence};
 use rjvm_classfile::{Access, BasicType};
 use rjvm_runtime::exception::names;
 use rjvm_runtime::linking::{Dispatch, Invoke};
-use rjvm_runtime::{Class, JResult, KnownClass, Method, MethodTraits, Obj, Symbol, Thread, Value, fields};
+use rjvm_runtime::{
+    Class, HeldSymbol, JResult, KnownClass, Method, MethodTraits, Obj, Symbol, Thread, Value, fields,
+};
 
 use super::member_name::{
     IS_CONSTRUCTOR, IS_FIELD, bind_declared_method, bind_field, bind_method, kind, kind_of,
@@ -88,7 +90,8 @@ fn resolve(
     if speculative && !may_exist(named, &name, &descriptor) {
         return Ok(None);
     }
-    match link(thread, member, named, Symbol::new(name), Symbol::new(descriptor), caller.map(Obj::mirrored)) {
+    let (name, descriptor) = (HeldSymbol::new(name), HeldSymbol::new(descriptor));
+    match link(thread, member, named, *name, *descriptor, caller.map(Obj::mirrored)) {
         Ok(()) => Ok(Some(member)),
         Err(_) if speculative => thread.catch(KnownClass::LinkageError).map(|_| None),
         Err(thrown) => Err(thrown),

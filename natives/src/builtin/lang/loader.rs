@@ -4,7 +4,7 @@ use rjvm_classfile::descriptor;
 use rjvm_options::Directive;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::loading::{Definition, Hidden};
-use rjvm_runtime::{Class, JResult, KnownClass, Obj, Symbol, Thread, fields};
+use rjvm_runtime::{Class, HeldSymbol, JResult, KnownClass, Obj, Symbol, Thread, fields};
 
 use crate::builtin::adapter::natives;
 
@@ -27,8 +27,8 @@ natives! {
         "findBootstrapClass" => |thread: &Thread, name: Option<Obj>| match name.and_then(loadable_name) {
             Some(name) => {
                 let loader = thread.vm().boot_loader();
-                thread.note_lookup(loader, &name, loader.loaded_class(name));
-                thread.find_class(loader, name)
+                thread.note_lookup(loader, &name, loader.loaded_class(*name));
+                thread.find_class(loader, *name)
             }
             None => Ok(None),
         },
@@ -60,11 +60,11 @@ pub(super) fn internal_name(name: Obj) -> Vec<u8> {
 }
 
 /// The internal form of a binary name, if a class or an array type can have it.
-fn loadable_name(name: Obj) -> Option<Symbol> {
+fn loadable_name(name: Obj) -> Option<HeldSymbol> {
     let name = internal_name(name);
     let is_valid =
         if name.starts_with(b"[") { descriptor::is_field_descriptor } else { descriptor::is_class_name };
-    (name.len() <= u16::MAX.into() && is_valid(&name)).then(|| Symbol::new(name))
+    (name.len() <= u16::MAX.into() && is_valid(&name)).then(|| HeldSymbol::new(name))
 }
 
 fn for_name(thread: &Thread, name: Obj, initialize: bool, loader: Option<Obj>) -> JResult<&'static Class> {
@@ -73,7 +73,7 @@ fn for_name(thread: &Thread, name: Obj, initialize: bool, loader: Option<Obj>) -
         return Err(not_found(name.to_text()));
     }
     let found =
-        loadable_name(name).map(|name| thread.find_class(thread.loader_of(loader), name)).transpose()?;
+        loadable_name(name).map(|name| thread.find_class(thread.loader_of(loader), *name)).transpose()?;
     let class = found.flatten().ok_or_else(|| not_found(name.to_text().replace('.', "/")))?;
     if initialize {
         thread.initialize(class)?;
@@ -103,8 +103,8 @@ fn define(
     protection_domain: Option<Obj>,
     source: Option<Obj>,
 ) -> JResult<&'static Class> {
-    let (name, source) = (name.map(|name| Symbol::new(internal_name(name))), source.map(Obj::to_text));
-    let definition = Definition::new(thread.loader_of(loader), name, bytes);
+    let (name, source) = (name.map(|name| HeldSymbol::new(internal_name(name))), source.map(Obj::to_text));
+    let definition = Definition::new(thread.loader_of(loader), name.as_deref().copied(), bytes);
     thread.define_class(Definition { protection_domain, source: source.as_deref(), ..definition })
 }
 
@@ -125,7 +125,7 @@ fn define_for_lookup(
     let [nestmate, hidden, strong, trusted] = [1, 2, 4, 8].map(|flag| flags & flag != 0);
     let nest_host = nestmate.then(|| thread.nest_host(lookup)).transpose()?;
     let (name, bytes) =
-        (name.map(|name| Symbol::new(internal_name(name))), bytes_in(thread, array, offset, length)?);
+        (name.map(|name| HeldSymbol::new(internal_name(name))), bytes_in(thread, array, offset, length)?);
     let source =
         nest_host.filter(|_| hidden).map_or_else(|| "__JVM_LookupDefineClass__".into(), Class::to_string);
     let class = thread.define_class(Definition {
@@ -133,7 +133,7 @@ fn define_for_lookup(
         class_data,
         source: Some(&source),
         hidden: hidden.then_some(Hidden { strong, nest_host, trusted }),
-        ..Definition::new(lookup.loader, name, &bytes)
+        ..Definition::new(lookup.loader, name.as_deref().copied(), &bytes)
     })?;
     if initialize { thread.initialize(class) } else { thread.link(class) }.map(|()| class)
 }

@@ -3,7 +3,7 @@
 use rjvm_classfile::descriptor::external_name;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::loading::ModuleInfo;
-use rjvm_runtime::{JResult, KnownClass, Loader, Module, Obj, Package, Symbol, Thread, fields};
+use rjvm_runtime::{HeldSymbol, JResult, KnownClass, Loader, Module, Obj, Package, Symbol, Thread, fields};
 
 use super::loader::internal_name;
 use crate::builtin::adapter::natives;
@@ -43,12 +43,13 @@ fn define(
     location: Option<Obj>,
     packages: Option<Obj>,
 ) -> JResult<()> {
-    let symbol = |string: Obj| Symbol::new(string.to_mutf8());
-    let name = symbol(thread.non_null(object.get_object(thread, fields::MODULE_NAME))?);
-    let (version, location) = (version.map(symbol), location.map(symbol));
+    let hold = |string: Obj| HeldSymbol::new(string.to_mutf8());
+    let name = hold(thread.non_null(object.get_object(thread, fields::MODULE_NAME))?);
+    let origin = [version, location].map(|string| string.map(hold));
+    let (name, [version, location]) = (*name, origin.each_ref().map(|held| held.as_deref().copied()));
     let loader = thread.loader_of(object.get_object(thread, fields::MODULE_LOADER));
     let package_at =
-        |index| thread.scope(|| Some(Symbol::new(internal_name(packages?.element(thread, index)?))));
+        |index| thread.scope(|| Some(HeldSymbol::new(internal_name(packages?.element(thread, index)?))));
     let packages: Vec<_> = (0..packages.map_or(0, Obj::length)).filter_map(package_at).collect();
 
     let base = Module::java_base();
@@ -59,14 +60,14 @@ fn define(
         check_definition(thread, loader, name, &packages)?;
         loader.add_module(ModuleInfo { name: Some(name), is_open, version, location })
     };
-    packages.into_iter().for_each(|package| _ = loader.add_package(package, module));
+    packages.into_iter().for_each(|package| _ = loader.add_package(*package, module));
     thread.bind_module(module, object);
     if loader.arena.is_permanent() { Ok(()) } else { thread.keep_with_loader(loader, object) }
 }
 
-fn check_definition(thread: &Thread, loader: &Loader, name: Symbol, packages: &[Symbol]) -> JResult<()> {
+fn check_definition(thread: &Thread, loader: &Loader, name: Symbol, packages: &[HeldSymbol]) -> JResult<()> {
     let is_reserved =
-        |package: &&Symbol| !loader.is_trusted && (package.is("java") || package.starts_with(b"java/"));
+        |package: &&HeldSymbol| !loader.is_trusted && (package.is("java") || package.starts_with(b"java/"));
     if let Some(package) = packages.iter().find(is_reserved) {
         let (loader, package) = (loader.describe(thread), external_name(package));
         let message = format!(
@@ -79,7 +80,7 @@ fn check_definition(thread: &Thread, loader: &Loader, name: Symbol, packages: &[
             thread.throw_new(names::ILLEGAL_STATE_EXCEPTION, format!("Module {name} is already defined"))
         );
     }
-    let Some(taken) = packages.iter().find_map(|package| loader.package(*package)) else { return Ok(()) };
+    let Some(taken) = packages.iter().find_map(|package| loader.package(**package)) else { return Ok(()) };
     let owner =
         taken.module().name.map_or("the unnamed module".into(), |other| format!("another module, {other},"));
     let message =
@@ -90,9 +91,9 @@ fn check_definition(thread: &Thread, loader: &Loader, name: Symbol, packages: &[
 fn export(thread: &Thread, from: Obj, name: Obj, action: impl FnOnce(&Package)) -> JResult<()> {
     let from = module(thread, from)?;
     let Some(module_name) = from.name.filter(|_| !from.is_open) else { return Ok(()) };
-    let name = Symbol::new(internal_name(name));
-    from.loader.package(name).filter(|package| package.module() == from).map(action).ok_or_else(|| {
-        let message = format!("Package {name} not found in from_module {module_name}");
+    let name = HeldSymbol::new(internal_name(name));
+    from.loader.package(*name).filter(|package| package.module() == from).map(action).ok_or_else(|| {
+        let message = format!("Package {} not found in from_module {module_name}", *name);
         thread.throw_new(names::ILLEGAL_ARGUMENT_EXCEPTION, message)
     })
 }

@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rjvm_classfile::bytecode::op;
-use rjvm_classfile::{Access, BasicType, ClassWriter, Constant, MemberKind, MemberRef, descriptor};
+use rjvm_classfile::{
+    Access, BasicType, ClassWriter, Constant, MemberKind, MemberRef, descriptor, handle_kind,
+};
 
-use super::{Attempt, ENTRY, ENTRY_ACCESS, Request, Signature, kind, require, site_of};
+use super::{Attempt, ENTRY, ENTRY_ACCESS, Request, Signature, require, site_of};
 use crate::linking::{Invoke, Site};
 use crate::metadata::MethodArea;
 use crate::object::{wrapped_by, wrapper_of};
@@ -63,15 +65,15 @@ pub(super) fn link(request: &Request) -> Attempt<Site> {
 
 fn target(request: &Request, handle: u16) -> Attempt<Target> {
     let host = request.host;
-    require!(let Some((kind @ kind::VIRTUAL..=kind::INTERFACE, index, member)) = request.handle(handle));
+    require!(let Some((kind @ handle_kind::VIRTUAL..=handle_kind::INTERFACE, index, member)) = request.handle(handle));
     let holder = request.thread.resolve_class(host, member.class)?;
     let mut signature = request.signature(member.descriptor)?;
     let selecting = if holder.is_interface() { op::INVOKEINTERFACE } else { op::INVOKEVIRTUAL };
     let (invoke, opcode) = match kind {
-        kind::STATIC => (Invoke::Static, op::INVOKESTATIC),
-        kind::NEW => (Invoke::Special, op::INVOKESPECIAL),
-        kind::SPECIAL => (Invoke::Special, selecting),
-        kind::VIRTUAL => (Invoke::Virtual, selecting),
+        handle_kind::STATIC => (Invoke::Static, op::INVOKESTATIC),
+        handle_kind::NEW => (Invoke::Special, op::INVOKESPECIAL),
+        handle_kind::SPECIAL => (Invoke::Special, selecting),
+        handle_kind::VIRTUAL => (Invoke::Virtual, selecting),
         _ => (Invoke::Interface, selecting),
     };
     require!(let Some(method) = request.resolve(index, invoke));
@@ -84,14 +86,14 @@ fn target(request: &Request, handle: u16) -> Attempt<Target> {
     // The lambda's class is in the host's nest and package, but is no subclass of anything.
     require!(!method.access.contains(Access::PROTECTED) || method.class().shares_package_with(host));
     match kind {
-        kind::STATIC => {}
-        kind::NEW => {
+        handle_kind::STATIC => {}
+        handle_kind::NEW => {
             require!(!holder.is_abstract() && member.name == b"<init>");
             signature.result = holder;
         }
         _ => {
             require!(
-                kind != kind::SPECIAL
+                kind != handle_kind::SPECIAL
                     || holder == host && method.class() == host && method.access.contains(Access::PRIVATE)
             );
             signature.parameters.insert(0, holder);

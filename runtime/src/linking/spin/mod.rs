@@ -9,27 +9,17 @@ mod concatenation;
 mod lambda;
 mod record;
 
-use rjvm_classfile::{Access, Constant, MemberRef, attributes, descriptor};
+use rjvm_classfile::{Access, Constant, MemberRef, attributes, descriptor, handle_kind};
 
 use super::Site;
 use crate::loading::{Definition, Hidden, Loader};
-use crate::{Class, JResult, Method, Symbol, Thread, fields};
+use crate::{Class, HeldSymbol, JResult, Method, Thread, fields};
 
 /// The static method that a site calls. No class file can have the name, and reflection leaves it out.
 const ENTRY: &[u8] = b"<site>";
 const ENTRY_ACCESS: Access = Access::STATIC.union(Access::SYNTHETIC);
 /// Properties with these prefixes change or show what the bootstrap methods do.
 const SETTINGS: [&str; 3] = ["jdk.internal.lambda.", "jdk.invoke.", "java.lang.invoke.StringConcat"];
-
-/// The kinds of method handle constant.
-mod kind {
-    pub const GET_FIELD: u8 = 1;
-    pub const VIRTUAL: u8 = 5;
-    pub const STATIC: u8 = 6;
-    pub const SPECIAL: u8 = 7;
-    pub const NEW: u8 = 8;
-    pub const INTERFACE: u8 = 9;
-}
 
 /// The result of trying to link a site. `Ok(None)` leaves it to the JDK.
 type Attempt<T> = JResult<Option<T>>;
@@ -82,7 +72,7 @@ impl Thread {
             host.attribute("BootstrapMethods").and_then(|body| attributes::bootstrap_method(body, bootstrap));
         require!(let Some((handle, arguments)) = specifier);
         let request = Request { thread: self, host, key, name, descriptor, arguments: arguments.collect() };
-        require!(let Some((kind::STATIC, index, method)) = request.handle(handle));
+        require!(let Some((handle_kind::STATIC, index, method)) = request.handle(handle));
         let link = match (host.pool.class_name(method.class).unwrap_or_default(), method.name) {
             (b"java/lang/invoke/LambdaMetafactory", b"metafactory") => lambda::link,
             (b"java/lang/invoke/StringConcatFactory", b"makeConcatWithConstants") => concatenation::link,
@@ -139,7 +129,7 @@ impl Request<'_> {
             hidden: Some(hidden),
             spun_for: Some(host),
             spun_at: self.key,
-            ..Definition::new(loader, Some(Symbol::new(name)), bytes)
+            ..Definition::new(loader, Some(*HeldSymbol::new(name)), bytes)
         })?;
         if !hidden.strong {
             thread.keep_with_class(host, class.mirror())?;

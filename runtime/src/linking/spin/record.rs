@@ -1,9 +1,9 @@
 //! A record's `equals`, `hashCode` and `toString`, as `ObjectMethods.bootstrap` gives them.
 
 use rjvm_classfile::bytecode::op;
-use rjvm_classfile::{BasicType, ClassWriter, Constant, MemberKind};
+use rjvm_classfile::{BasicType, ClassWriter, Constant, MemberKind, handle_kind};
 
-use super::{Attempt, ENTRY, ENTRY_ACCESS, Request, kind, require, site_of};
+use super::{Attempt, ENTRY, ENTRY_ACCESS, Request, require, site_of};
 use crate::Field;
 use crate::linking::Site;
 use crate::object::wrapper_of;
@@ -27,7 +27,7 @@ pub(super) fn link(request: &Request) -> Attempt<Site> {
     let mut writer = ClassWriter::new(&name, None);
     let (holder, mut components) = (writer.class(&record.name), Vec::new());
     for &getter in getters {
-        require!(let Some((kind::GET_FIELD, _, member)) = request.handle(getter));
+        require!(let Some((handle_kind::GET_FIELD, _, member)) = request.handle(getter));
         require!(pool.class_name(member.class) == Some(&record.name));
         let is_it = |field: &&Field| {
             field.name.bytes() == member.name && field.descriptor.bytes() == member.descriptor

@@ -22,7 +22,7 @@ pub fn run(bytes: &[u8]) -> bool {
         Ok(class) => class.attributes.iter().for_each(|(_, body)| decode_as_anything(body)),
         Err(error) => drop(error.message("C")),
     }
-    let rules = Rules { jdk_feature: 25, preview: true, lenient_names: false };
+    let rules = Rules { jdk_feature: 25, preview: true };
     let Ok(class) = ClassFile::parse_untrusted(bytes, rules) else { return false };
     if verifier::verify(&class, &mut Obliging).is_err() {
         return false;

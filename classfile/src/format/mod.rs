@@ -34,8 +34,6 @@ pub struct Rules {
     pub jdk_feature: u32,
     /// Whether `--enable-preview` was given.
     pub preview: bool,
-    /// Skips the grammar of class, field and method names, as HotSpot does for some loaders.
-    pub lenient_names: bool,
 }
 
 type Checked = Result<(), FormatError>;
@@ -46,7 +44,7 @@ impl<'a> ClassFile<'a> {
         let (_, (minor, major)) = parser::header(bytes)?;
         version::check(major, minor, rules.jdk_feature, rules.preview)?;
         let class = Self::parse(bytes)?;
-        Checker::new(&class, rules.lenient_names).check()?;
+        Checker::new(&class).check()?;
         Ok(class)
     }
 
@@ -60,12 +58,11 @@ struct Checker<'a> {
     class: &'a ClassFile<'a>,
     pool: ConstantPool<'a>,
     version: u16,
-    lenient_names: bool,
 }
 
 impl<'a> Checker<'a> {
-    fn new(class: &'a ClassFile<'a>, lenient_names: bool) -> Self {
-        Self { class, pool: class.pool(), version: class.major_version, lenient_names }
+    fn new(class: &'a ClassFile<'a>) -> Self {
+        Self { class, pool: class.pool(), version: class.major_version }
     }
 
     fn check(&self) -> Checked {

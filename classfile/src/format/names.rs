@@ -12,7 +12,6 @@ impl Checker<'_> {
 
     pub(super) fn class_name(&self, name: &[u8]) -> Checked {
         let legal = match name {
-            _ if self.lenient_names => true,
             [b'[', ..] => self.skip_type(name)? == Some(&[]),
             _ if self.is_old() => is_old_name(name, true),
             _ => descriptor::is_class_name(name),
@@ -23,23 +22,13 @@ impl Checker<'_> {
 
     pub(super) fn field_name(&self, name: &[u8]) -> Checked {
         let legal = if self.is_old() { is_old_name(name, false) } else { descriptor::is_field_name(name) };
-        self.name_verdict(legal, "field", name)
+        name_verdict(legal, "field", name)
     }
 
     pub(super) fn method_name(&self, name: &[u8]) -> Checked {
         let legal = descriptor::is_method_name(name)
             && (!self.is_old() || name.starts_with(b"<") || is_old_name(name, false));
-        self.name_verdict(legal, "method", name)
-    }
-
-    fn name_verdict(&self, legal: bool, noun: &str, name: &[u8]) -> Checked {
-        if legal || self.lenient_names {
-            return Ok(());
-        }
-        Err(FormatError::around(
-            format_args!("Illegal {noun} name \"{}\" in class ", mutf8::to_string(name)),
-            "",
-        ))
+        name_verdict(legal, "method", name)
     }
 
     pub(super) fn field_descriptor(&self, name: &[u8], descriptor: &[u8]) -> Checked {
@@ -92,6 +81,13 @@ impl Checker<'_> {
             _ => None,
         })
     }
+}
+
+fn name_verdict(legal: bool, noun: &str, name: &[u8]) -> Checked {
+    if legal {
+        return Ok(());
+    }
+    Err(FormatError::around(format_args!("Illegal {noun} name \"{}\" in class ", mutf8::to_string(name)), ""))
 }
 
 pub(super) fn illegal_signature(noun: &str, name: &[u8], descriptor: &[u8]) -> FormatError {

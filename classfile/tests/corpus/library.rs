@@ -38,7 +38,7 @@ impl Library {
             }
         }
         assert!(entries.len() > 5000);
-        Self { entries, rules: Rules { jdk_feature: jdk.feature, preview: true, lenient_names: false } }
+        Self { entries, rules: Rules { jdk_feature: jdk.feature, preview: true } }
     }
 
     pub fn classes(&self) -> impl Iterator<Item = (std::borrow::Cow<'_, str>, &[u8])> {

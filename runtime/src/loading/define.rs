@@ -111,7 +111,7 @@ impl Thread {
             self.throw_new(error.java_class(), error.message(&name))
         };
         let preview = self.vm().options.enable_preview || definition.is_from_jdk();
-        let rules = Rules { jdk_feature: self.vm().jdk.feature, preview, lenient_names: false };
+        let rules = Rules { jdk_feature: self.vm().jdk.feature, preview };
         if checked {
             return ClassFile::parse_untrusted(definition.bytes, rules).map_err(refuse);
         }

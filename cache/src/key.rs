@@ -18,19 +18,19 @@ pub enum Kind {
     Wish,
     /// Compiled code and profiles.
     Code,
-    /// Which classes have passed their format checks and verification.
-    Checks,
+    /// The checks that classes have passed, and their translated methods.
+    Classes,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 4] = [Kind::Image, Kind::Wish, Kind::Code, Kind::Checks];
+    pub const ALL: [Kind; 4] = [Kind::Image, Kind::Wish, Kind::Code, Kind::Classes];
 
     pub(crate) fn extension(self) -> &'static str {
         match self {
             Kind::Image => "image",
             Kind::Wish => "wish",
             Kind::Code => "code",
-            Kind::Checks => "checks",
+            Kind::Classes => "classes",
         }
     }
 }

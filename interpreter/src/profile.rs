@@ -19,7 +19,7 @@ pub(crate) const NOT_TAKEN: usize = 1;
 /// A site records this many classes, each with a count; then come the counts of all others and of null.
 const RECORDED_CLASSES: usize = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum SiteKind {
     Branch,
     Loop,

@@ -11,7 +11,7 @@ use rjvm_options::{Change, Flag, Flags, Log, OptionError, Options};
 use crate::execution::Bindings;
 use crate::exit::ExitHooks;
 use crate::linking::Initializations;
-use crate::loading::{BootClassPath, Constraints, SavedChecks, Sources};
+use crate::loading::{BootClassPath, Constraints, SavedClasses, Sources};
 use crate::memory::{Memory, create_heap};
 use crate::metadata::MethodArea;
 use crate::monitor::Monitors;
@@ -54,7 +54,7 @@ pub struct Vm {
     /// Names the boot image that is mapped. No two images that were built have the same.
     pub image_key: OnceLock<Key>,
     pub(crate) sources: Sources,
-    pub(crate) saved_checks: SavedChecks,
+    pub(crate) saved_classes: SavedClasses,
     pub(crate) builds_image: bool,
     pub(crate) boot_class_path: BootClassPath,
     pub(crate) constraints: Mutex<Constraints>,
@@ -97,7 +97,7 @@ impl Vm {
             cache: OnceLock::new(),
             image_key: OnceLock::new(),
             sources: Sources::default(),
-            saved_checks: SavedChecks::default(),
+            saved_classes: SavedClasses::default(),
             builds_image: matches!(start, Start::BootForImage),
             boot_class_path: BootClassPath::new(&options),
             constraints: Mutex::default(),

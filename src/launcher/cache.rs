@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rjvm_cache::{Folder, Kind};
 
 const KINDS: [(Kind, &str); 3] =
-    [(Kind::Image, "boot images"), (Kind::Code, "compiled code"), (Kind::Checks, "verification")];
+    [(Kind::Image, "boot images"), (Kind::Code, "compiled code"), (Kind::Classes, "classes")];
 
 pub fn info() -> Result<String> {
     let folder = open()?;

@@ -10,7 +10,7 @@ mod installation;
 mod leaks;
 mod like_java;
 mod packages;
-mod saved_checks;
+mod saved_classes;
 mod saved_code;
 #[path = "../support/mod.rs"]
 mod support;

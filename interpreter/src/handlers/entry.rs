@@ -14,14 +14,15 @@ use super::faults;
 use crate::code::{self, Opcode, Translation, form};
 use crate::dispatch::{Operation, Registers, Resume, Stopped};
 use crate::object::Object;
-use crate::translate::{Source, translate};
+use crate::translate::{Source, saved_or_translated};
 use crate::{continuation, intrinsics, stack, type_cache};
 
 /// The method's translated code, made now if need be. `None` if it has no code or its frame is too large.
 pub fn translation(method: &'static Method) -> Option<&'static Translation> {
     Translation::of(method).or_else(|| {
         let source = Source::of(method)?;
-        let translated = Some(translate(source, None)).filter(|translated| translated.is_addressable())?;
+        let translated =
+            Some(saved_or_translated(method, source)).filter(|translated| translated.is_addressable())?;
         Some(Translation::install(method, translated, source))
     })
 }

@@ -11,6 +11,7 @@ mod control;
 mod members;
 mod operands;
 mod outline;
+mod saved;
 
 use std::ops::Range;
 
@@ -18,12 +19,14 @@ use rjvm_classfile::analysis::Analysis;
 use rjvm_classfile::bytecode::{self, Instruction};
 use rjvm_classfile::{Access, BasicType, Code, ConstantPool, Kind};
 use rjvm_runtime::{Method, MethodTraits};
+use serde::{Deserialize, Serialize};
 
 use self::control::Jump;
 pub use self::operands::Operand;
 use self::operands::{Accumulator, Cached};
 use self::outline::Outline;
 pub use self::outline::SlotLayout;
+pub use self::saved::saved_or_translated;
 use crate::code::{NO_BCI, Opcode, form};
 use crate::dispatch::Operation;
 use crate::profile::SiteKind;
@@ -75,7 +78,7 @@ impl<'a> Source<'a> {
 }
 
 /// An instruction that has counters. Installing the code puts their address in its `y`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Site {
     pub bci: u32,
     pub kind: SiteKind,

@@ -1,6 +1,7 @@
 //! What is known before translation: where control flow joins, and where locals lie in the frame.
 
 use rjvm_classfile::bytecode::{self, Instruction};
+use serde::{Deserialize, Serialize};
 
 use super::Source;
 
@@ -10,7 +11,7 @@ const LOW_LOCALS: u16 = 256;
 const COMPACT_ABOVE: u16 = 1024;
 
 /// A frame's slots: the locals, the object that a synchronized method has locked, and the operand stack.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SlotLayout {
     /// The high locals in use, if they are renumbered. A method is too short to name more than half of
     /// the possible ones, so 16 bits then reach every local and the operand stack too.

@@ -9,6 +9,7 @@ use rjvm_classfile::{Access, ClassFile, MemberKind, MemberRef};
 use serde::{Deserialize, Serialize};
 
 use crate::exception::names;
+use crate::loading::Derived;
 use crate::{Change, Class, JResult, Symbol, Thread, Thrown};
 
 /// What [`Hierarchy`] is asked, of classes by their names.
@@ -131,11 +132,11 @@ impl Hierarchy for View<'_> {
 impl Thread {
     pub(super) fn verify(&self, class: &'static Class) -> JResult<()> {
         let (vm, mut view) = (self.vm(), View { thread: self, class, record: None });
-        let saved = vm.saved_check(class.provenance.digest).unwrap_or_default();
+        let saved = vm.saved_record(class, Derived::Checks).unwrap_or_default();
         if !view.confirms(&saved).map_err(|_| Thrown)? {
-            view.record = vm.collects_check(class).then(|| (vec![VERIFIED], HashSet::default()));
+            view.record = vm.collects_records(class).then(|| (vec![VERIFIED], HashSet::default()));
             self.run_verifier(&mut view)?;
-            vm.note_check(class, class.body.len(), view.record.unwrap_or_default().0);
+            vm.add_record(class, Derived::Checks, class.body.len(), || view.record.unwrap_or_default().0);
         }
         // The verifier has loaded every other class that is caught. Asking the loader only when the heap is
         // full would keep `Throwable` from catching that error.

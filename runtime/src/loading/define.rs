@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 use rjvm_classfile::{Access, ClassFile, FormatError, Rules, descriptor, mutf8};
 use rjvm_options::{Level, Verify};
 
-use super::Loader;
 use super::build::Blueprint;
+use super::{Derived, Loader};
 use crate::exception::names;
 use crate::metadata::{MethodArea, address_of};
 use crate::{Class, HeldSymbol, JResult, KnownClass, Obj, Symbol, Thread, Thrown, fields};
@@ -70,7 +70,7 @@ impl Thread {
             Verify::All => true,
         };
         let digest = self.digest_of(&definition);
-        let checks_format = checked && self.vm().saved_check(digest).is_none();
+        let checks_format = checked && self.vm().record_by_digest(digest, Derived::Checks).is_none();
         let file = self.parse_class(&definition, checks_format)?;
         let held_name = self.check_name(&definition, &file)?;
         let name = *held_name;
@@ -100,7 +100,7 @@ impl Thread {
         self.check_supertypes(class)?;
         self.publish(class, &definition)?;
         if checks_format {
-            self.vm().note_check(class, definition.bytes.len(), Vec::new());
+            self.vm().add_record(class, Derived::Checks, definition.bytes.len(), Vec::new);
         }
         Ok(class)
     }

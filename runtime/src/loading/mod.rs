@@ -13,7 +13,7 @@ mod lookup;
 mod module;
 mod places;
 mod provenance;
-mod saved_checks;
+mod saved;
 mod supertypes;
 
 pub(crate) use bootstrap::BootClassPath;
@@ -22,4 +22,5 @@ pub use define::{Definition, Hidden};
 pub use loader::Loader;
 pub use module::{Module, ModuleInfo, Package};
 pub(crate) use provenance::{Origin, Provenance, Sources};
-pub(crate) use saved_checks::SavedChecks;
+pub use saved::Derived;
+pub(crate) use saved::SavedClasses;

@@ -1,4 +1,4 @@
-//! A class that an earlier run verified must be judged as if it had not been, whatever has changed since.
+//! A class that an earlier run verified and translated must fare as if it had not been, whatever has changed since.
 
 use std::fs;
 
@@ -33,7 +33,7 @@ impl Program {
     fn trained() -> Self {
         let program = Self::compiled(newest_jdk());
         let said = program.run(&["--train", "-Xlog:cache::none"]).1;
-        assert!(said.contains("saved 3 verification results"), "{said}");
+        assert!(said.contains("saved 3 of the program's classes"), "{said}");
         program
     }
 
@@ -61,9 +61,19 @@ impl Program {
 }
 
 #[test]
-fn an_unchanged_class_is_not_checked_again() {
+fn an_unchanged_class_is_not_prepared_again() {
     let said = Program::trained().run(&["--train", "-Xlog:cache::none"]).1;
-    assert!(said.contains("bytes of verification results\nran\n") && !said.contains("saved"), "{said}");
+    assert!(
+        said.contains("bytes of prepared classes\nran\n") && !said.contains("of the program's classes"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_edited_method_is_translated_again() {
+    let program = Program::trained();
+    program.compile(&[("Main", &MAIN.replace("\"ran\"", "6 * args.length + 7"))]);
+    assert_eq!(program.run(&["--train"]).1, "7\n");
 }
 
 #[test]
@@ -92,6 +102,6 @@ fn an_edit_is_seen_though_size_and_time_are_the_same() {
 fn nothing_is_saved_under_a_security_manager() {
     for program in support::jdks().into_iter().filter(|jdk| jdk.feature < 24).map(Program::compiled) {
         let said = program.run(&["--train", "-Djava.security.manager", "-Xlog:cache::none"]).1;
-        assert!(said.contains("ran\n") && said.contains("saved 0 verification results"), "{said}");
+        assert!(said.contains("ran\n") && said.contains("saved 0 of the program's classes"), "{said}");
     }
 }

@@ -100,14 +100,18 @@ impl Thread {
     }
 
     fn try_enter_held(&self, object: Obj, is_inflated: bool) -> bool {
-        if header_of(object).load(Ordering::Relaxed) & LOCK_MASK != FREE && self.holds_lock(object) {
+        if self.holds_lock(object) {
             self.locks.push(LockEntry::nested(object.raw()));
             return true;
         }
         !is_inflated
             && (0..THIN_SPINS).any(|_| {
                 // SAFETY: the handle keeps the object alive.
-                unsafe { self.try_thin_enter(object.raw()) || (std::hint::spin_loop(), false).1 }
+                let locked = unsafe { self.try_thin_enter(object.raw()) };
+                if !locked {
+                    std::hint::spin_loop();
+                }
+                locked
             })
     }
 
@@ -151,7 +155,7 @@ impl Thread {
     }
 
     pub fn holds_lock(&self, object: Obj) -> bool {
-        self.locks.contains(object.raw())
+        header_of(object).load(Ordering::Relaxed) & LOCK_MASK != FREE && self.locks.contains(object.raw())
     }
 
     /// Runs `body` while holding the object's monitor.
@@ -173,9 +177,12 @@ impl Thread {
             monitor.add_waiter(self);
             monitor.release();
             let status = if timeout.is_some() { ThreadStatus::WaitingTimed } else { ThreadStatus::Waiting };
-            self.with_status(status, || self.wait_until(timeout, notified));
+            self.with_status(status, || {
+                self.wait_until(timeout, notified);
+                // After a timeout or an interrupt, the thread must not take another's notification.
+                monitor.remove_waiter(self);
+            });
             self.acquire_blocking(object, monitor);
-            monitor.remove_waiter(self);
         });
         self.blocked_on.set(Ref::NULL);
         // A notification must not be lost to an interrupt.

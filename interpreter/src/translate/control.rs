@@ -238,7 +238,6 @@ impl Translator<'_> {
     }
 
     pub(super) fn return_from_subroutine(&mut self, local: u16) {
-        self.settle_all();
         self.emit(ReturnFromSubroutine, form::SLOTS, [local, 0, 0]);
     }
 

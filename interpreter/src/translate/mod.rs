@@ -185,17 +185,20 @@ impl<'a> Translator<'a> {
                 return;
             }
             self.bci = self.next;
-            if self.source.is_traced {
+            let instruction;
+            (instruction, self.next) = self.source.decode(self.bci);
+            // These stop with every operand in its own slot, so the point must say that they are there.
+            if self.source.is_traced || matches!(instruction, Instruction::Ret(_)) {
                 self.settle_all();
+            }
+            if self.source.is_traced {
                 self.emit(Operation::Trace, form::SLOTS, [0; 3]);
             }
-            if self.watched == Some(self.bci) {
+            let is_watched = self.watched == Some(self.bci);
+            if is_watched {
                 let (word, cached) = (self.out.words.len(), self.cached.map(|cached| cached.slot));
                 self.out.point = Some(Point { words: word..word, operands: self.stack.clone(), cached });
             }
-            let instruction;
-            (instruction, self.next) = self.source.decode(self.bci);
-            let is_watched = self.watched == Some(self.bci);
             let goes_on = self.instruction(instruction);
             if is_watched && let Some(point) = &mut self.out.point {
                 point.words.end = self.out.words.len();

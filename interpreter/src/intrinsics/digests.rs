@@ -8,6 +8,9 @@ use rjvm_runtime::{KnownClass, Obj, fields};
 use super::{Arguments, intrinsics};
 use crate::object::Object;
 
+/// More would hold off a safepoint for long. The JDK then digests a block at a time.
+const MOST_DIGESTED: usize = 16 << 20;
+
 /// After the checksum come an array, an offset and a length.
 fn in_array<'a>(a: Arguments) -> Option<&'a [u8]> {
     a.array(1)?.get(a.span(2, 3)?)
@@ -70,6 +73,7 @@ fn compress(a: Arguments, last: usize) -> Option<i32> {
     let block_size = digest.number(fields::DIGEST_BLOCK_SIZE)?.get() as usize;
     let end = first + (last.checked_sub(first)?.checked_div(block_size)? + 1) * block_size;
     let (class, bytes) = (digest.class(), a.array::<u8>(1)?.get(first..end)?);
+    (bytes.len() <= MOST_DIGESTED).then_some(())?;
     if class.is_a(KnownClass::Sha2) {
         with_state(digest, fields::SHA2_STATE, |state| {
             sha2::block_api::compress256(state, bytes.as_chunks().0)

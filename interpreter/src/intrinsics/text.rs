@@ -120,7 +120,12 @@ fn index_of_unit(a: Arguments) -> Option<i32> {
     ))
 }
 
+/// A search may compare each unit of the text with each wanted one, so the JDK does those that could hold off
+/// a safepoint for long.
 fn index_of_units<T: Copy + Into<u16>>(text: &[u16], wanted: &[T], from: usize) -> Option<i32> {
+    const SHORT: usize = 64;
+    const MOST_COMPARISONS: usize = 1 << 26;
+    (wanted.len() <= SHORT || text.len() * wanted.len() <= MOST_COMPARISONS).then_some(())?;
     let (first, last_start) = ((*wanted.first()?).into(), text.len().checked_sub(wanted.len())?);
     let mut start = from;
     while let Some(offset) = find_unit(text.get(start..=last_start)?, |unit| unit == first) {
@@ -178,16 +183,30 @@ fn inflate(a: Arguments, target: &[Cell<u16>]) -> Option<()> {
     Some(())
 }
 
-/// Copies up to the first unit that is over `limit`, and gives how many it copied.
-fn encode(a: Arguments, source: &[u16], limit: u16) -> Option<i32> {
-    let (source, target) = ranges::<u16, u8>(a, source, a.output(2)?)?;
-    let count = find_unit(source, |unit| unit > limit).unwrap_or(source.len());
-    source[..count].iter().zip(target).for_each(|(&unit, byte)| byte.set(unit as u8));
-    Some(count as i32)
+/// Copies up to the first unit that is over `limit`, a mask, and gives how many it copied. Another thread may write
+/// to the source, so each unit is read once: what is copied is what was tested.
+fn encode(a: Arguments, source: &[Cell<u16>], limit: u16) -> Option<i32> {
+    let (source, target) = ranges::<_, u8>(a, source, a.output(2)?)?;
+    let count = encode_chunks::<16>(source, target, limit);
+    Some((count + encode_chunks::<1>(&source[count..], &target[count..], limit)) as i32)
+}
+
+#[inline(always)]
+fn encode_chunks<const N: usize>(source: &[Cell<u16>], target: &[Cell<u8>], limit: u16) -> usize {
+    let mut count = 0;
+    for (chunk, bytes) in source.as_chunks::<N>().0.iter().zip(target.as_chunks::<N>().0) {
+        let units = chunk.each_ref().map(Cell::get);
+        if units.iter().fold(0, |bits, unit| bits | unit) > limit {
+            break;
+        }
+        bytes.iter().zip(units).for_each(|(byte, unit)| byte.set(unit as u8));
+        count += N;
+    }
+    count
 }
 
 /// Declines if a unit is not Latin-1, since JDKs differ in what they then return. The method writes the same bytes.
-fn compress(a: Arguments, source: &[u16]) -> Option<i32> {
+fn compress(a: Arguments, source: &[Cell<u16>]) -> Option<i32> {
     encode(a, source, 0xFF).filter(|&count| count == a.get::<i32>(4))
 }
 

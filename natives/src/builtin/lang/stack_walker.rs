@@ -1,6 +1,6 @@
 //! `StackWalker`, which takes frames in batches while `callStackWalk` is on the stack.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use rjvm_runtime::exception::names;
 use rjvm_runtime::{Frame, JResult, KnownClass, Method, MethodTraits, Obj, Thread, Value, args, fields};
@@ -50,9 +50,18 @@ const SHOW_HIDDEN: i32 = 0x20;
 /// A walk in progress. Java holds its address, and forgets that before `walk` returns.
 struct Walk {
     mode: i32,
-    /// These stay on the stack during the walk, which keeps their classes loaded.
-    frames: Vec<Frame>,
+    skip: usize,
+    /// How many of the thread's walks were open when this one began.
+    outer_walks: usize,
+    /// The newest of its frames. They stay on the stack during the walk, which keeps their classes loaded.
+    frames: RefCell<Vec<Frame>>,
+    has_all: Cell<bool>,
     next: Cell<usize>,
+}
+
+thread_local! {
+    /// The number of `doStackWalk` frames on the stack. A virtual thread is pinned while it has one.
+    static OPEN_WALKS: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The part of a buffer that is to be filled. Up to JDK 21 `size` counts frames; then, the buffer.
@@ -71,20 +80,17 @@ fn walk(
     continuation: Option<Obj>,
     batch: Batch,
 ) -> JResult<Option<Obj>> {
-    let is_walker = |frame: &Frame| {
-        let class = frame.method.class();
-        class.is_a(KnownClass::AbstractStackWalker)
-            || class.loader.is_bootstrap() && class.name.is("java/lang/StackWalker")
+    let walk = Walk {
+        mode,
+        skip: skip as usize,
+        outer_walks: OPEN_WALKS.get(),
+        frames: RefCell::default(),
+        has_all: Cell::new(continuation.is_some()),
+        next: Cell::new(0),
     };
-    let unmounted = |continuation| thread.vm().engine.unmounted_frames(thread, continuation);
-    let frames = continuation
-        .map_or_else(|| thread.frames(), unmounted)
-        .into_iter()
-        .skip_while(is_walker)
-        .skip(skip as usize);
-    let shows_hidden = mode & SHOW_HIDDEN != 0 && mode & FOR_CALLER_CLASS == 0;
-    let frames = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
-    let walk = Walk { mode, frames, next: Cell::new(0) };
+    if let Some(continuation) = continuation {
+        thread.vm().engine.unmounted_frames(thread, continuation).into_iter().any(walk.gatherer(usize::MAX));
+    }
     let count = walk.fill(thread, &batch)?;
     let (anchor, end) = (&raw const walk as i64, batch.start + count);
     let size = if fields::FRAME_CLASS_OR_METHOD.exists() { count } else { batch.size };
@@ -93,7 +99,10 @@ fn walk(
         "doStackWalk",
         "(JIIII)Ljava/lang/Object;",
     )?;
-    thread.call(consume, args![walker, anchor, skip, size, batch.start, end]).map(Value::object)
+    OPEN_WALKS.set(walk.outer_walks + 1);
+    let result = thread.call(consume, args![walker, anchor, skip, size, batch.start, end]);
+    OPEN_WALKS.set(walk.outer_walks);
+    result.map(Value::object)
 }
 
 fn fetch(thread: &Thread, anchor: i64, batch: Batch) -> JResult<i32> {
@@ -101,12 +110,54 @@ fn fetch(thread: &Thread, anchor: i64, batch: Batch) -> JResult<i32> {
     unsafe { &*(anchor as *const Walk) }.fill(thread, &batch)
 }
 
+fn is_walker(method: &Method) -> bool {
+    let class = method.class();
+    class.is_a(KnownClass::AbstractStackWalker)
+        || class.loader.is_bootstrap() && class.name.is("java/lang/StackWalker")
+}
+
 impl Walk {
+    /// Starts the frames afresh. The result is given the stack from the top, and says when it has `count` of them.
+    fn gatherer(&self, count: usize) -> impl FnMut(Frame) -> bool {
+        let shows_hidden = self.mode & SHOW_HIDDEN != 0 && self.mode & FOR_CALLER_CLASS == 0;
+        // The code that consumes this walk is above it, and may have begun others.
+        let mut walks_above = OPEN_WALKS.get() - self.outer_walks;
+        let (mut is_in_walker, mut skip) = (true, self.skip);
+        let mut frames = self.frames.borrow_mut();
+        frames.clear();
+        move |frame| {
+            if walks_above > 0 {
+                walks_above -= usize::from(frame.method.name.is("doStackWalk") && is_walker(frame.method));
+                return false;
+            }
+            is_in_walker = is_in_walker && is_walker(frame.method);
+            if is_in_walker {
+                return false;
+            }
+            if skip > 0 {
+                skip -= 1;
+            } else if shows_hidden || !frame.method.is_hidden() {
+                frames.push(frame);
+            }
+            frames.len() >= count
+        }
+    }
+
+    /// Has the first `count` frames gathered, if there are so many. Each search starts at the top of the stack, so
+    /// it goes several times as far as the last.
+    fn reach(&self, thread: &Thread, count: usize) {
+        let gathered = self.frames.borrow().len();
+        if gathered < count && !self.has_all.get() {
+            self.has_all.set(thread.find_frame(self.gatherer(count.max(4 * gathered))).is_none());
+        }
+    }
+
     /// Returns the number of frames.
     fn fill(&self, thread: &Thread, batch: &Batch) -> JResult<i32> {
         let first = self.next.get();
         let places = batch.start as usize..batch.buffer.length().min(batch.end as usize);
-        for (index, frame) in places.zip(&self.frames[first..]) {
+        self.reach(thread, first + places.len());
+        for (index, frame) in places.zip(&self.frames.borrow()[first..]) {
             if self.mode & FOR_CALLER_CLASS != 0 && index == batch.start as usize {
                 check_not_caller_sensitive(thread, frame.method)?;
             }

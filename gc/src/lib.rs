@@ -19,7 +19,6 @@ mod space;
 mod sync;
 mod tables;
 
-pub use address_map::map_fixed;
 pub use error::HeapError;
 pub use heap::{Heap, Request, Roots};
 pub use image::ImageState;

@@ -97,6 +97,13 @@ pub(crate) fn record_exception(translation: &Translation, bci: u32) {
     }
 }
 
+/// The class that has a recorded index now, if any has.
+fn loaded_class(index: u32) -> Option<&'static Class> {
+    let address = classes::address(index);
+    // SAFETY: the table holds zero or the address of a loaded class.
+    (address != 0).then(|| unsafe { at_address(address) })
+}
+
 /// The classes that a call or type check has seen.
 #[derive(Clone, Debug, Default)]
 pub struct Classes {
@@ -162,12 +169,8 @@ impl Profile {
         let length = self.sites.iter().map(|site| site.counters + site.kind.counters()).max().unwrap_or(1);
         let mut counts: Vec<_> =
             (0..length as usize).map(|index| Counter::at(self.counters, index).get()).collect();
-        let classes = self.class_rows().map(|(row, _)| {
-            let address = classes::address(std::mem::take(&mut counts[row]));
-            // SAFETY: the table holds zero or the address of a loaded class.
-            (address != 0).then(|| unsafe { at_address(address) })
-        });
-        let classes = classes.collect();
+        let classes =
+            self.class_rows().map(|(row, _)| loaded_class(std::mem::take(&mut counts[row]))).collect();
         (counts, classes)
     }
 
@@ -226,9 +229,7 @@ impl Profile {
     pub fn classes(&self, bci: u32) -> Option<Classes> {
         let site = self.sites_at(bci).find(|site| site.kind == SiteKind::Classes)?;
         let recorded = (0..RECORDED_CLASSES).filter_map(|row| {
-            let address = classes::address(self.count(site, 2 * row));
-            // SAFETY: the table holds zero or the address of a loaded class.
-            (address != 0).then(|| (unsafe { at_address(address) }, self.count(site, 2 * row + 1)))
+            Some((loaded_class(self.count(site, 2 * row))?, self.count(site, 2 * row + 1)))
         });
         let [others, nulls] = [0, 1].map(|index| self.count(site, 2 * RECORDED_CLASSES + index));
         Some(Classes { recorded: recorded.collect(), others, nulls })

@@ -44,17 +44,17 @@ pub enum Pause {
 /// Places on the stack are in slots, from the continuation's oldest frame.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Header {
+pub struct Header {
     /// The byte and the reference where what has yet to be thawed starts.
     next_byte: u32,
     next_reference: u32,
     /// Where the frame that the next one has called starts.
     top: u32,
     /// The end of the highest frame, in this chunk or an older one.
-    extent: u32,
+    pub extent: u32,
     /// Those that have yet to be thawed.
     locks: u32,
-    pause: Pause,
+    pub pause: Pause,
     /// A frame's locals may be asked for, which only a frame on the stack can give.
     thaws_whole: bool,
 }
@@ -76,13 +76,58 @@ thread_local! {
 }
 
 impl Writer {
+    /// Leaves room for the header, which it gives.
+    fn write(&mut self, thread: &Thread, contents: Contents) -> Header {
+        static NULL: Ref = Ref::NULL;
+        let Contents { base, older, outer_locks, pause, monitor } = contents;
+        self.roots.clear();
+        self.bytes.clear();
+        self.bytes.extend_from_slice(&[0; size_of::<Header>()]);
+        self.roots.push(older.map_or(&raw const NULL, |older| older.slot()));
+        self.roots.extend(monitor.map(|monitor| monitor.slot().cast_const()));
+        let place = |frame: Frame| ((frame.address() - base.address()) / WORD) as u32;
+        let top = place(Position::of(thread).free_frame());
+        let mut header = Header {
+            next_byte: size_of::<Header>() as u32,
+            next_reference: 1 + self.roots.len() as u32,
+            top,
+            extent: older.map_or(0, |older| Chunk::of(older).header().extent).max(top),
+            locks: (thread.locks.len() - outer_locks) as u32,
+            pause,
+            thaws_whole: false,
+        };
+        if header.locks > 0 {
+            for entry in &thread.locks.to_vec()[outer_locks..] {
+                self.bytes.push(entry.is_nested().into());
+                self.roots.push(Object::expect(entry.object).handle(thread).slot());
+            }
+        }
+
+        let method_of =
+            |position: Position| position.frame().method().expect("an entry frame pins its thread");
+        let (mut above, mut has_unloadable) = (top, false);
+        for position in frames_from(thread, base) {
+            let (method, start) = (method_of(position), place(position.frame()));
+            self.frame(position, method, (above - start) as usize - HEADER_SLOTS);
+            let size = Translation::of(method).map_or(0, |code| code.frame_slots.into());
+            header.extent = header.extent.max(start + size);
+            header.thaws_whole |= method.traits.contains(MethodTraits::INSPECTED);
+            has_unloadable |= method.class().is_unloadable();
+            above = start;
+        }
+        if has_unloadable {
+            let classes = frames_from(thread, base).map(|position| method_of(position).class());
+            let unloadable = classes.filter(|class| class.is_unloadable());
+            self.roots.extend(unloadable.map(|class| class.mirror().slot().cast_const()));
+        }
+        header
+    }
+
     #[inline(always)]
     fn frame(&mut self, position: Position, method: &Method, slots: usize) {
         let (frame, mut previous) = (position.frame(), 0);
-        self.bytes.extend_from_slice(
-            &(u64::from(address_of(method)) | (position.saved() as u64) << 32).to_le_bytes(),
-        );
-        self.bytes.extend_from_slice(&(slots as u16).to_le_bytes());
+        let head = u128::from(address_of(method)) | (position.saved() as u128) << 32 | (slots as u128) << 64;
+        self.bytes.extend_from_slice(&head.to_le_bytes()[..10]);
         position.for_each_live_slot(|slot, usage| {
             // The gap is bridged by zeroing dead slots.
             while slot - previous > LONGEST_GAP {
@@ -158,10 +203,14 @@ impl Reader<'_> {
     }
 }
 
+/// The thread's frames down to the one at `base`, the newest first.
+#[inline(always)]
+pub fn frames_from(thread: &Thread, base: Frame) -> impl Iterator<Item = Position> {
+    Position::all(thread).take_while(move |position| position.frame() >= base)
+}
+
 /// What is to be frozen. None of it is removed.
-pub struct Contents<'a> {
-    /// The newest first.
-    pub frames: &'a [Position],
+pub struct Contents {
     /// Where the continuation's oldest frame is or would be.
     pub base: Frame,
     /// The frames that were never thawed.
@@ -174,59 +223,12 @@ pub struct Contents<'a> {
 }
 
 /// Makes a chunk.
-pub fn freeze(
-    thread: &Thread,
-    Contents { frames, base, older, outer_locks, pause, monitor }: Contents,
-) -> JResult<Obj> {
-    static NULL: Ref = Ref::NULL;
+pub fn freeze(thread: &Thread, contents: Contents) -> JResult<Obj> {
     let mut writer = WRITER.take();
-    writer.roots.clear();
-    writer.bytes.clear();
-    writer.bytes.resize(size_of::<Header>(), 0);
-    writer.roots.push(older.map_or(&raw const NULL, |older| older.slot()));
-    writer.roots.extend(monitor.map(|monitor| monitor.slot().cast_const()));
-    let next_reference = 1 + writer.roots.len() as u32;
-    let locks = thread.locks.len() - outer_locks;
-    if locks > 0 {
-        for entry in &thread.locks.to_vec()[outer_locks..] {
-            writer.bytes.push(entry.is_nested().into());
-            writer.roots.push(Object::expect(entry.object).handle(thread).slot());
-        }
-    }
-
-    let place = |frame: Frame| (frame.address() - base.address()) / WORD;
-    let method_of = |position: &Position| position.frame().method().expect("an entry frame pins its thread");
-    let top = place(frames[0].free_frame());
-    let mut extent = older.map_or(0, |older| Chunk::of(older).extent()).max(top);
-    let (mut thaws_whole, mut has_unloadable) = (false, false);
-    frames.iter().fold(top, |above, position| {
-        let (method, start) = (method_of(position), place(position.frame()));
-        writer.frame(*position, method, above - start - HEADER_SLOTS);
-        extent = extent.max(start + Translation::of(method).map_or(0, |code| code.frame_slots.into()));
-        thaws_whole |= method.traits.contains(MethodTraits::INSPECTED);
-        has_unloadable |= method.class().is_unloadable();
-        start
-    });
-    if has_unloadable {
-        let classes =
-            frames.iter().map(|position| method_of(position).class()).filter(|class| class.is_unloadable());
-        writer.roots.extend(classes.map(|class| class.mirror().slot().cast_const()));
-    }
-
+    let header = writer.write(thread, contents);
     let chunk = writer.allocate(thread);
     WRITER.set(writer);
-    let (next_byte, top, extent, locks) =
-        (size_of::<Header>() as u32, top as u32, extent as u32, locks as u32);
-    Chunk::of(chunk?).header().set(Header {
-        next_byte,
-        next_reference,
-        top,
-        extent,
-        locks,
-        pause,
-        thaws_whole,
-    });
-    chunk
+    chunk.inspect(|&chunk| Chunk::of(chunk).header_cell().set(header))
 }
 
 impl Chunk {
@@ -239,83 +241,78 @@ impl Chunk {
         self.0.element(index).expect("the writer stored every reference")
     }
 
+    /// What stayed in the chunk would outlive the frame that it has gone to.
+    #[inline(always)]
+    fn take(self, next: &mut u32) -> Ref {
+        let element = self.element(*next);
+        let reference = element.get();
+        element.set(Ref::NULL);
+        *next += 1;
+        reference
+    }
+
     fn bytes(self) -> Object {
         Object::expect(self.element(BYTES).get())
     }
 
-    fn header<'a>(self) -> &'a Cell<Header> {
+    fn header_cell<'a>(self) -> &'a Cell<Header> {
         &self.bytes().data()[0]
     }
 
-    fn unread<'a>(self) -> Reader<'a> {
-        Reader(&self.bytes().elements()[self.header().get().next_byte as usize..])
+    pub fn header(self) -> Header {
+        self.header_cell().get()
     }
 
     fn older(self) -> Option<Self> {
         Object::new(self.element(OLDER).get()).map(Self)
     }
 
-    pub fn pause(self) -> Pause {
-        self.header().get().pause
-    }
-
-    /// In slots, from the oldest frame to the end of the highest.
-    pub fn extent(self) -> usize {
-        self.header().get().extent as usize
-    }
-
-    /// Of a chunk that has not been thawed from.
-    pub fn monitor(self) -> Option<Object> {
-        (self.pause() != Pause::Yielding).then(|| Object::expect(self.element(MONITOR).get()))
+    /// Of a chunk that did not yield, and has not been thawed from.
+    pub fn monitor(self) -> Object {
+        Object::expect(self.element(MONITOR).get())
     }
 
     /// Puts back the locks and up to `count` frames, each as far above `base` as it was.
     pub fn thaw(self, thread: &Thread, base: Frame, count: usize) -> Thawed {
-        let (mut header, mut reader) = (self.header().get(), self.unread());
+        let (cell, bytes) = (self.header_cell(), self.bytes().elements());
+        let mut header = cell.get();
+        let mut reader = Reader(&bytes[header.next_byte as usize..]);
         if std::mem::replace(&mut header.pause, Pause::Yielding) != Pause::Yielding {
             self.element(MONITOR).set(Ref::NULL);
         }
-        // What stayed in the chunk would outlive the frame that it has gone to.
-        let mut take_reference = || {
-            header.next_reference += 1;
-            let reference = self.element(header.next_reference - 1).get();
-            self.element(header.next_reference - 1).set(Ref::NULL);
-            reference
-        };
         for _ in 0..std::mem::take(&mut header.locks) {
             let entry = if reader.take() == [0] { LockEntry::first } else { LockEntry::nested };
-            thread.locks.push(entry(take_reference()));
+            thread.locks.push(entry(self.take(&mut header.next_reference)));
         }
-        let mut next_frame = |reader: &mut Reader| {
+
+        let mut left = if header.thaws_whole { usize::MAX } else { count };
+        let (mut newest, mut callee) = (None, None::<(Frame, &Method)>);
+        let (newest, oldest) = loop {
             let (method, saved, slots) = reader.frame();
             header.top -= (slots + HEADER_SLOTS) as u32;
             let frame = base.above(header.top as usize);
-            reader.slots(|slot, value| frame.set(slot, value.unwrap_or_else(|| take_reference().to_slot())));
-            (Position::new(saved, frame), method)
-        };
-        let (newest, mut method) = next_frame(&mut reader);
-        let mut oldest = newest.frame();
-        for _ in 1..if header.thaws_whole { usize::MAX } else { count } {
-            if reader.0.is_empty() {
-                break;
+            reader.slots(|slot, value| {
+                frame.set(slot, value.unwrap_or_else(|| self.take(&mut header.next_reference).to_slot()));
+            });
+            if let Some((callee, its_method)) = callee.replace((frame, method)) {
+                callee.link(frame, saved, Some(its_method));
             }
-            let (caller, caller_method) = next_frame(&mut reader);
-            oldest.link(caller.frame(), caller.saved(), Some(method));
-            (oldest, method) = (caller.frame(), caller_method);
-        }
-        header.next_byte = self.bytes().length() - reader.0.len() as u32;
-        self.header().set(header);
-        Thawed {
-            newest,
-            oldest: (oldest, method),
-            rest: if reader.0.is_empty() { self.older() } else { Some(self) },
-        }
+            let newest = *newest.get_or_insert(Position::new(saved, frame));
+            left -= 1;
+            if left == 0 || reader.0.is_empty() {
+                break (newest, (frame, method));
+            }
+        };
+        header.next_byte = (bytes.len() - reader.0.len()) as u32;
+        cell.set(header);
+        Thawed { newest, oldest, rest: if reader.0.is_empty() { self.older() } else { Some(self) } }
     }
 
     /// Visits the frames of this chunk and the older ones, the newest first.
     pub fn walk(self, mut visit: impl FnMut(rjvm_runtime::Frame) -> ControlFlow<()>) -> ControlFlow<()> {
         for chunk in std::iter::successors(Some(self), |chunk| chunk.older()) {
-            let mut reader = Reader(&chunk.unread().0[chunk.header().get().locks as usize..]);
+            let Header { next_byte, locks, .. } = chunk.header();
+            let mut reader = Reader(&chunk.bytes().elements()[(next_byte + locks) as usize..]);
             while !reader.0.is_empty() {
                 let (method, saved, _) = reader.frame();
                 reader.slots(|_, _| {});

@@ -12,9 +12,8 @@ use rjvm_gc::Ref;
 use rjvm_runtime::exception::names;
 use rjvm_runtime::monitor::LockEntry;
 use rjvm_runtime::{JResult, KnownClass, Method, Obj, Thread, fields};
-use smallvec::SmallVec;
 
-use self::frozen::{Chunk, Contents, Pause, Thawed};
+use self::frozen::{Chunk, Contents, Header, Pause, Thawed};
 use crate::code::{self, Opcode, WORD, form};
 use crate::compiler;
 use crate::dispatch::{Operation, Resume, SlowPath, Stopped};
@@ -134,48 +133,37 @@ impl Boundary {
         self.thaw(thread, frozen_in(self.continuation()).expect("the frame's caller was left frozen"))
     }
 
-    /// The frames above, the newest first, if they can be moved. If some are compiled, they are replaced
+    /// Why the frames above cannot be moved, if they cannot. If some are compiled, they are replaced
     /// and the slow path starts again, so it must have had no effect yet.
-    fn frames(self, thread: &Thread) -> Result<SmallVec<[Position; 32]>, Pinned> {
+    fn pinned(self, thread: &Thread) -> Option<Pinned> {
         if self.has_pins() {
-            return Err(Pinned::CriticalSection);
+            return Some(Pinned::CriticalSection);
         }
         if thread.locks.len() > self.outer_locks()
             && !(self.is_virtual() && fields::VIRTUAL_NOTIFIED.exists())
         {
-            return Err(Pinned::Monitor);
+            return Some(Pinned::Monitor);
         }
         compiler::installed().inspect(|compiler| compiler.flatten(thread, self.0));
-        let frames: SmallVec<_> =
-            Position::all(thread).take_while(|position| position.frame() > self.0).collect();
-        if frames.iter().any(|position: &Position| position.frame().method().is_none()) {
-            Err(Pinned::Native)
-        } else {
-            Ok(frames)
-        }
+        let is_entry = |position: Position| position.frame().method().is_none();
+        frozen::frames_from(thread, self.base()).any(is_entry).then_some(Pinned::Native)
     }
 
     /// Copies the frames to a chunk, without yet changing the continuation.
-    fn freeze(
-        self,
-        thread: &Thread,
-        frames: &[Position],
-        pause: Pause,
-        monitor: Option<Obj>,
-    ) -> JResult<Obj> {
+    fn freeze(self, thread: &Thread, pause: Pause, monitor: Option<Obj>) -> JResult<Obj> {
         if self.continuation().follow(fields::CONTINUATION_TAIL).is_none() {
             let tail = thread.new_instance(thread.known_class(KnownClass::StackChunk)?)?;
             self.continuation().handle(thread).set_object(fields::CONTINUATION_TAIL, tail);
         }
         let older = frozen_in(self.continuation()).map(|chunk| chunk.0.handle(thread));
         let outer_locks = self.outer_locks().min(thread.locks.len());
-        frozen::freeze(thread, Contents { frames, base: self.base(), older, outer_locks, pause, monitor })
+        frozen::freeze(thread, Contents { base: self.base(), older, outer_locks, pause, monitor })
     }
 
     /// Drops the frames and locks that were frozen, and returns from `enterSpecial`.
     fn unmount(self, thread: &Thread, chunk: Obj) -> Resume {
         set_frozen(self.continuation(), Some(Chunk::of(chunk)));
-        thread.locks.split_off(self.outer_locks().min(thread.locks.len()));
+        thread.locks.truncate(self.outer_locks());
         stack::release_reserve(thread, self.0);
         leave(thread, self.0);
         Resume::returning(self.0, 0)
@@ -244,12 +232,15 @@ fn enter(s: Stopped) -> JResult<Resume> {
 
 fn resume(s: Stopped, chunk: Chunk, is_virtual: bool) -> JResult<Resume> {
     let thread = s.thread;
-    if s.frame.above(chunk.extent()).address() > thread.execution.limit.get() + UNCHECKED_FRAME_SLOTS * WORD {
+    let Header { extent, pause, .. } = chunk.header();
+    if s.frame.above(extent as usize).address() > thread.execution.limit.get() + UNCHECKED_FRAME_SLOTS * WORD
+    {
         return Err(thread.throw_stack_overflow());
     }
-    let pause = chunk.pause();
-    let waited_for =
-        chunk.monitor().and_then(|monitor| Some((monitor.handle(thread), thread.current_object()?)));
+    let waited_for = match pause {
+        Pause::Yielding => None,
+        _ => thread.current_object().map(|current| (chunk.monitor().handle(thread), current)),
+    };
     if waited_for.is_some_and(|(monitor, current)| !thread.acquire_or_queue(current, monitor)) {
         return Ok(Resume::returning(s.frame, 0));
     }
@@ -266,19 +257,17 @@ fn resume(s: Stopped, chunk: Chunk, is_virtual: bool) -> JResult<Resume> {
 
 fn do_yield(s: Stopped) -> JResult<Resume> {
     let boundary = Boundary::innermost(s.thread).expect("the JDK yields only inside a continuation");
-    match boundary.frames(s.thread) {
-        Ok(frames) => {
-            Ok(boundary.unmount(s.thread, boundary.freeze(s.thread, &frames, Pause::Yielding, None)?))
-        }
-        Err(pinned) => Ok(Resume::returning(s.frame, pinned as u64)),
+    if let Some(pinned) = boundary.pinned(s.thread) {
+        return Ok(Resume::returning(s.frame, pinned as u64));
     }
+    Ok(boundary.unmount(s.thread, boundary.freeze(s.thread, Pause::Yielding, None)?))
 }
 
 /// Freezes the mounted virtual thread, if it can unmount to wait for `monitor`. Otherwise its carrier waits.
 fn preempt(thread: &Thread, pause: Pause, monitor: Obj) -> Option<(Boundary, Obj, Obj)> {
     let boundary = Boundary::innermost(thread).filter(|boundary| boundary.is_virtual())?;
-    let current = thread.preemptible_thread()?;
-    let frozen = boundary.freeze(thread, &boundary.frames(thread).ok()?, pause, Some(monitor));
+    let current = thread.preemptible_thread().filter(|_| boundary.pinned(thread).is_none())?;
+    let frozen = boundary.freeze(thread, pause, Some(monitor));
     // Without memory for the frames, the thread stays pinned.
     thread.take_exception();
     Some((boundary, frozen.ok()?, current))
@@ -313,7 +302,7 @@ fn wait(s: Stopped) -> JResult<Resume> {
 }
 
 fn is_pinned(s: Stopped) -> JResult<Resume> {
-    let pinned = Boundary::innermost(s.thread).and_then(|boundary| boundary.frames(s.thread).err());
+    let pinned = Boundary::innermost(s.thread).and_then(|boundary| boundary.pinned(s.thread));
     Ok(Resume::returning(s.frame, pinned.map_or(0, |pinned| pinned as u64)))
 }
 
@@ -359,5 +348,5 @@ pub fn frames_of(continuation: Obj) -> Vec<rjvm_runtime::Frame> {
         frames.push(frame);
         ControlFlow::Continue(())
     });
-    frames.split_off((chunk.pause() == Pause::Yielding).into())
+    frames.split_off((chunk.header().pause == Pause::Yielding).into())
 }

@@ -23,13 +23,25 @@ pub enum SlotUse {
     Reference = 0b10,
 }
 
-type Map = SmallVec<[SlotUse; 16]>;
+/// The `SlotUse` of each slot, in two bits. Slots beyond the end are dead.
+type Map = SmallVec<[u64; 2]>;
+const SLOTS_PER_WORD: usize = 32;
+
+/// From slots in ascending order.
+fn pack(uses: impl Iterator<Item = (usize, SlotUse)>) -> Map {
+    let mut map = Map::new();
+    for (slot, usage) in uses.filter(|&(_, usage)| usage != SlotUse::Dead) {
+        map.resize(slot / SLOTS_PER_WORD + 1, 0);
+        map[slot / SLOTS_PER_WORD] |= (usage as u64) << (slot % SLOTS_PER_WORD * 2);
+    }
+    map
+}
 
 /// By the saved address of a position.
 static MAPS: LazyLock<RwLock<HashMap<usize, Map, FixedState>>> = LazyLock::new(RwLock::default);
 
 /// The maps of small frames again, for reading without a lock. An entry has a saved address, less the bits that its
-/// index gives, above two bits for each slot.
+/// index gives, above the map.
 static RECENT: [AtomicU64; 1 << RECENT_BITS] = [const { AtomicU64::new(0) }; _];
 const RECENT_BITS: usize = 12;
 const RECENT_SLOTS: usize = 22;
@@ -80,26 +92,33 @@ impl Position {
     pub(crate) fn for_each_live_slot(self, mut visit: impl FnMut(usize, SlotUse)) {
         let Some(method) = self.frame().method() else { return };
         let packed = recent(self.saved()).map(|(entry, tag)| entry.load(Relaxed) ^ tag);
-        if let Some(mut uses) = packed.filter(|uses| uses >> (2 * RECENT_SLOTS) == 0) {
+        let (small, other);
+        let map: &[u64] = if let Some(uses) = packed.filter(|uses| uses >> (2 * RECENT_SLOTS) == 0) {
+            small = [uses];
+            &small
+        } else {
+            other = self.map(method);
+            &other
+        };
+        for (index, mut uses) in map.iter().copied().enumerate() {
             while uses != 0 {
                 let bit = uses.trailing_zeros() as usize;
-                visit(bit / 2, if bit.is_multiple_of(2) { SlotUse::Primitive } else { SlotUse::Reference });
+                let usage = if bit.is_multiple_of(2) { SlotUse::Primitive } else { SlotUse::Reference };
+                visit(index * SLOTS_PER_WORD + bit / 2, usage);
                 uses &= uses - 1;
             }
-            return;
         }
-        let map = self.bci().map_or_else(|| map_of_arguments(method), |bci| self.map(method, bci));
-        map.into_iter()
-            .enumerate()
-            .filter(|(_, usage)| *usage != SlotUse::Dead)
-            .for_each(|(slot, usage)| visit(slot, usage));
     }
 
-    fn map(self, method: &'static Method, bci: u32) -> Map {
+    #[inline(never)]
+    fn map(self, method: &'static Method) -> Map {
+        let Some(bci) = self.bci() else { return map_of_arguments(method) };
         let known = MAPS.read().unwrap_or_else(PoisonError::into_inner).get(&self.saved()).cloned();
         let Some(map) = known else { return self.compute_map(method, bci) };
-        if let Some((entry, tag)) = recent(self.saved()).filter(|_| map.len() <= RECENT_SLOTS) {
-            entry.store(map.iter().rev().fold(0, |uses, &usage| uses << 2 | usage as u64) | tag, Relaxed);
+        let uses = map.first().copied().unwrap_or(0);
+        let is_small = map.len() <= 1 && uses >> (2 * RECENT_SLOTS) == 0;
+        if let Some((entry, tag)) = recent(self.saved()).filter(|_| is_small) {
+            entry.store(uses | tag, Relaxed);
         }
         map
     }
@@ -124,7 +143,7 @@ impl Position {
         let return_address = |index| slot_of(index).map_or(0, |slot| self.frame().get(slot) as u32);
         let references = analysis.references_at(bci, return_address).expect("the frame got here");
 
-        let mut map = Map::from_elem(SlotUse::Dead, layout.stack_base() + operands.len());
+        let mut uses = vec![SlotUse::Dead; layout.stack_base() + operands.len()];
         for (index, &kind) in analysis.frame_at(bci).expect("the frame got here").slots().iter().enumerate() {
             let usage = match kind {
                 _ if references.contains(index) => SlotUse::Reference,
@@ -133,12 +152,13 @@ impl Position {
                 _ => SlotUse::Primitive,
             };
             if let Some(slot) = slot_of(index) {
-                map[slot] = map[slot].max(usage);
+                uses[slot] = uses[slot].max(usage);
             }
         }
         if source.is_synchronized {
-            map[usize::from(layout.lock())] = SlotUse::Reference;
+            uses[usize::from(layout.lock())] = SlotUse::Reference;
         }
+        let map = pack(uses.into_iter().enumerate());
         if !analysis.has_subroutines() {
             MAPS.write().unwrap_or_else(PoisonError::into_inner).insert(self.saved(), map.clone());
         }
@@ -157,10 +177,6 @@ fn argument_slots(source: &Source, bci: u32) -> usize {
 }
 
 fn map_of_arguments(method: &Method) -> Map {
-    let slots = |(argument, _)| match argument {
-        BasicType::Reference => &[SlotUse::Reference][..],
-        BasicType::Long | BasicType::Double => &[SlotUse::Primitive, SlotUse::Dead],
-        _ => &[SlotUse::Primitive],
-    };
-    method.arguments().flat_map(slots).copied().collect()
+    let usage = |kind| if kind == BasicType::Reference { SlotUse::Reference } else { SlotUse::Primitive };
+    pack(method.arguments().map(|(kind, slot)| (slot, usage(kind))))
 }

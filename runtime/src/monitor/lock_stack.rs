@@ -98,6 +98,7 @@ impl LockStack {
         self.top.set(self.top.get().wrapping_sub(1));
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         (self.top.get() as usize - self.storage.get().cast::<LockEntry>() as usize) / size_of::<LockEntry>()
     }
@@ -116,14 +117,13 @@ impl LockStack {
         self.entries().iter().map(Cell::get).collect()
     }
 
-    /// Takes away the entries above the first `kept`, without releasing their locks.
-    pub fn split_off(&self, kept: usize) -> Vec<LockEntry> {
-        let taken: Vec<_> = self.entries()[kept..].iter().map(Cell::get).collect();
-        self.top.set(self.top.get().wrapping_sub(taken.len()));
-        taken
+    /// Drops the entries above the first `kept`, without releasing their locks.
+    #[inline]
+    pub fn truncate(&self, kept: usize) {
+        self.top.set(self.top.get().wrapping_sub(self.len().saturating_sub(kept)));
     }
 
-    pub fn contains(&self, object: Ref) -> bool {
+    pub(super) fn contains(&self, object: Ref) -> bool {
         self.entries().iter().rev().any(|entry| entry.get().object == object)
     }
 

@@ -1,6 +1,6 @@
 //! The Rust API beyond its documented examples. A process has one VM, so one test has all the steps.
 
-use rjvm::{Error, Object, Result, Vm};
+use rjvm::{Class, Error, Object, Result, Vm};
 
 fn thrown<T: std::fmt::Debug>(result: Result<T>) -> String {
     match result {
@@ -94,6 +94,14 @@ fn wrong_types_are_exceptions(vm: Vm) -> Result<()> {
         thrown(with_null.to::<Vec<Object>>()),
         "java.lang.ClassCastException: expected an object, found null"
     );
+    let long: Class = vm.class("java.lang.Long")?.get("TYPE")?;
+    let matrix: Object = vm.class("java.lang.reflect.Array")?.call("newInstance", (long, [2, 3]))?;
+    assert_eq!(
+        thrown(matrix.to::<Vec<i64>>()),
+        "java.lang.ClassCastException: expected an array of i64, found [[J"
+    );
+    assert_eq!(matrix.to::<Vec<Object>>()?[1].to::<Vec<i64>>()?, [0; 3]);
+    assert_eq!(thrown(vm.object("a")?.call::<()>("<init>", ("b",))), "java.lang.NoSuchMethodError: <init>");
     let length = vm.class("java.lang.String")?.method("length", "()I")?;
     assert!(thrown(length.call::<i32>((&math,))).starts_with("java.lang.ClassCastException"));
     assert!(thrown(length.call::<i32>(())).starts_with("java.lang.NullPointerException"));
@@ -118,10 +126,22 @@ fn handles_survive_collections_and_threads(vm: Vm) -> Result<()> {
     Ok(())
 }
 
+#[derive(Debug)]
+struct Unprintable;
+
+impl std::fmt::Display for Unprintable {
+    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        panic!("while printing")
+    }
+}
+
+impl std::error::Error for Unprintable {}
+
 fn failures_cross_closures(vm: Vm) -> Result<()> {
     let integer = vm.class("java.lang.Integer")?;
     let parse = move |(text,): (String,)| match &*text {
         "error" => Err("refused".into()),
+        "unprintable" => Err(Unprintable.into()),
         "panic" => panic!("on purpose"),
         _ => Ok(integer.call::<i32>("parseInt", (text,))?),
     };
@@ -140,5 +160,9 @@ fn failures_cross_closures(vm: Vm) -> Result<()> {
     );
     assert_eq!(thrown(apply("error")), "java.lang.RuntimeException: refused");
     assert_eq!(thrown(apply("panic")), "java.lang.RuntimeException: Rust code panicked: on purpose");
+    assert_eq!(
+        thrown(apply("unprintable")),
+        "java.lang.RuntimeException: Rust code panicked: while printing"
+    );
     Ok(())
 }

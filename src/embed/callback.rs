@@ -12,9 +12,26 @@ use super::{Class, Error, Result, ToJava};
 
 /// What a closure fails with. An [`Error::Exception`] is thrown again as it is; any other error,
 /// and a panic, becomes a `RuntimeException` with its text.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let parse = |(text,): (String,)| -> Result<i32, rjvm::CallbackError> { Ok(text.parse()?) };
+/// let function = vm.class("java.util.function.Function")?.implement().method("apply", parse).build()?;
+/// let error = function.call::<i32>("apply", ("x",)).unwrap_err();
+/// assert_eq!(error.to_string(), "java.lang.RuntimeException: invalid digit found in string");
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 pub type CallbackError = Box<dyn std::error::Error>;
 
 /// What a closure takes: a tuple of up to eight [`FromJava`](super::FromJava) types.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let repeat = |(text, times): (String, i32)| Ok(text.repeat(times as usize));
+/// let function = vm.class("java.util.function.BiFunction")?.implement().method("apply", repeat).build()?;
+/// assert_eq!(function.call::<String>("apply", ("ab", 2))?, "abab");
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 pub trait Parameters: Sized {
     #[doc(hidden)]
     const COUNT: usize;
@@ -118,7 +135,10 @@ fn throw(thread: &Thread, error: CallbackError) -> u64 {
         Some(Error::Exception(exception)) => exception.object().local(thread).ok(),
         _ => None,
     };
-    let message = thread.in_native(move || error.to_string());
+    let message = thread.in_native(move || {
+        catch_unwind(AssertUnwindSafe(move || error.to_string()))
+            .unwrap_or_else(|panic| describe(panic).to_string())
+    });
     let _: Thrown = throwable.map_or_else(
         || thread.throw_new("java/lang/RuntimeException", message),
         |thrown| thread.throw(thrown),

@@ -113,6 +113,14 @@ impl Typed {
 /// | [`Object`], [`Class`](super::Class) | the same object |
 /// | `Option<T>` | `null` for `None` |
 /// | `()` | `void` |
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let objects = vm.class("java.util.Objects")?;
+/// assert_eq!(objects.call::<String>("toString", (Some(1.5), "none"))?, "1.5");
+/// assert_eq!(objects.call::<String>("toString", (None::<f64>, "none"))?, "none");
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 pub trait ToJava {
     #[doc(hidden)]
     fn to_java(&self, thread: &Thread) -> JResult<Typed>;
@@ -140,6 +148,15 @@ pub trait FromJava: Sized {
 }
 
 /// The arguments of a call: a tuple of up to eight [`ToJava`] values, such as `()`, `(1,)` or `("a", 2.5)`.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let text = vm.object("a-b")?;
+/// assert_eq!(text.call::<i32>("length", ())?, 3);
+/// assert_eq!(text.call::<i32>("indexOf", ("b",))?, 2);
+/// assert_eq!(text.call::<String>("replace", ("-", "+"))?, "a+b");
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 pub trait Arguments {
     #[doc(hidden)]
     fn to_values(&self, thread: &Thread) -> JResult<impl AsMut<[Typed]>>;
@@ -222,7 +239,7 @@ macro_rules! number_arrays {
         impl FromJava for Vec<$rust> {
             fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
                 let element = <$rust as rjvm_runtime::Primitive>::TYPE;
-                let accept = |class: &Class| class.component.is_some_and(|component| component.basic_type == element);
+                let accept = |class: &Class| class.is_array() && class.basic_type == element;
                 Ok(value.non_null(thread, concat!("an array of ", stringify!($rust)), accept)?.to_vec())
             }
         }
@@ -271,7 +288,7 @@ macro_rules! vectors {
         impl FromJava for Vec<$rust> {
             fn from_java(thread: &Thread, value: Typed) -> JResult<Self> {
                 let array = value.non_null(thread, "an array", Class::is_array)?;
-                let kind = array.class().component.map_or(BasicType::Reference, |component| component.basic_type);
+                let kind = array.class().basic_type;
                 let element = |index| <$rust>::from_java(thread, Typed(kind, array.value_at(thread, index)));
                 (0..array.length()).map(|index| thread.scope(|| element(index))).collect()
             }

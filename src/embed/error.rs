@@ -7,9 +7,25 @@ use rjvm_runtime::{Thread, args};
 use super::{Object, session};
 
 /// The result of anything that enters the VM.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// fn parse(vm: rjvm::Vm, text: &str) -> rjvm::Result<i64> {
+///     vm.class("java.lang.Long")?.call("parseLong", (text,))
+/// }
+/// assert_eq!(parse(vm, "12")?, 12);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call gave no result.
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let outcome = vm.class("java.lang.System")?.call::<()>("exit", (3,));
+/// assert!(matches!(outcome, Err(rjvm::Error::Exited(3))));
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -43,10 +59,8 @@ impl Error {
 /// let Err(rjvm::Error::Exception(thrown)) = vm.class("java.lang.Integer")?.call::<i32>("parseInt", ("x",)) else {
 ///     panic!("x is no number");
 /// };
-/// assert_eq!(thrown.class_name(), "java.lang.NumberFormatException");
 /// assert_eq!(thrown.to_string(), "java.lang.NumberFormatException: For input string: \"x\"");
-/// assert!(thrown.trace()?.contains("at java.base/java.lang.Integer.parseInt("));
-/// assert!(thrown.object().call::<Option<rjvm::Object>>("getCause", ())?.is_none());
+/// assert!(format!("{thrown:#}").contains("at java.base/java.lang.Integer.parseInt("));
 /// # Ok::<(), rjvm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -67,16 +81,37 @@ impl Exception {
     }
 
     /// The name of the exception's class.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let Err(rjvm::Error::Exception(thrown)) = vm.class("Absent") else { panic!("there is no such class") };
+    /// assert_eq!(thrown.class_name(), "java.lang.ClassNotFoundException");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn class_name(&self) -> &str {
         self.summary.split(": ").next().unwrap_or_default()
     }
 
     /// The `Throwable` itself.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let Err(rjvm::Error::Exception(thrown)) = vm.class("Absent") else { panic!("there is no such class") };
+    /// assert_eq!(thrown.object().call::<String>("getMessage", ())?, "Absent");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn object(&self) -> &Object {
         &self.object
     }
 
     /// What `printStackTrace` prints, causes included.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let Err(rjvm::Error::Exception(thrown)) = vm.class("Absent") else { panic!("there is no such class") };
+    /// assert!(thrown.trace()?.contains("at java.base/java.lang.Class.forName("));
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn trace(&self) -> Result<String> {
         session::enter(|thread| {
             let text = thread.construct(thread.boot_class("java/io/StringWriter")?, "()V", &[])?;

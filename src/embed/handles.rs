@@ -19,11 +19,6 @@ use super::{Arguments, FromJava, Result, ToJava};
 /// let shared = position.clone();
 /// std::thread::spawn(move || shared.call::<()>("setIndex", (7,))).join().unwrap()?;
 /// assert_eq!(position.get::<i32>("index")?, 7);
-///
-/// position.set("index", 9)?;
-/// assert_eq!(position.call::<i32>("getIndex", ())?, 9);
-/// assert_eq!(position.class()?.name()?, "java.text.ParsePosition");
-/// assert_eq!(vm.object(5)?.to::<i64>()?, 5);
 /// # Ok::<(), rjvm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -58,29 +53,64 @@ impl Object {
     }
 
     /// Calls an instance method.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.object("harbour")?.call::<String>("substring", (1, 4))?, "arb");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
+            check_not_initialiser(thread, name)?;
             let (receiver, mut arguments) = (self.local(thread)?, arguments.to_values(thread)?);
             Target::call_named(thread, receiver.class(), name, Some(receiver), arguments.as_mut())
         })
     }
 
     /// Reads an instance field, whatever its access.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let position = vm.class("java.text.ParsePosition")?.construct((2,))?;
+    /// assert_eq!(position.get::<i32>("index")?, 2);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn get<R: FromJava>(&self, name: &str) -> Result<R> {
         enter(|thread| Place::of_object(thread, self.local(thread)?, name)?.get(thread))
     }
 
     /// Writes an instance field that is not final.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let position = vm.class("java.text.ParsePosition")?.construct((2,))?;
+    /// position.set("index", 9)?;
+    /// assert_eq!(position.call::<i32>("getIndex", ())?, 9);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn set(&self, name: &str, value: impl ToJava) -> Result<()> {
         enter(|thread| Place::of_object(thread, self.local(thread)?, name)?.set(thread, &value))
     }
 
     /// Converts a string, an array or a boxed number to a Rust value.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.object(5)?.to::<i64>()?, 5);
+    /// assert!(vm.object("five")?.to::<i64>().is_err());
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn to<R: FromJava>(&self) -> Result<R> {
         enter(|thread| R::from_java(thread, self.to_java(thread)?))
     }
 
     /// The object's class.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.object(0.5)?.class()?.name()?, "java.lang.Double");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn class(&self) -> Result<Class> {
         enter(|thread| Ok(Class::new(thread, self.local(thread)?.class())))
     }
@@ -92,10 +122,7 @@ impl Object {
 /// # let vm = rjvm::Vm::builder().build()?;
 /// let integer = vm.class("java.lang.Integer")?;
 /// assert_eq!(integer.get::<i32>("MAX_VALUE")?, i32::MAX);
-/// assert!(integer.set("MAX_VALUE", 0).is_err());
 /// assert_eq!(integer.call::<String>("toString", (255, 16))?, "ff");
-/// assert!(integer.is_instance(&vm.object(1)?)?);
-/// assert_eq!(integer.object().call::<String>("getSimpleName", ())?, "Integer");
 /// # Ok::<(), rjvm::Error>(())
 /// ```
 #[derive(Clone)]
@@ -110,6 +137,12 @@ impl Class {
     }
 
     /// Calls a static method.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.class("java.lang.String")?.call::<String>("join", ("-", "a", "b"))?, "a-b");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
             Target::call_named(thread, self.class, name, None, arguments.to_values(thread)?.as_mut())
@@ -117,6 +150,13 @@ impl Class {
     }
 
     /// Makes an instance, as `new` does.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let number = vm.class("java.math.BigInteger")?.construct(("ff", 16))?;
+    /// assert_eq!(number.call::<i32>("intValue", ())?, 255);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn construct(&self, arguments: impl Arguments) -> Result<Object> {
         enter(|thread| {
             let mut arguments = arguments.to_values(thread)?;
@@ -142,37 +182,75 @@ impl Class {
     }
 
     /// Looks a method up once, by its name and its descriptor as `javap -s` shows it.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let of_chars = vm.class("java.lang.String")?.method("valueOf", "([C)Ljava/lang/String;")?;
+    /// assert_eq!(of_chars.call::<String>(([104u16, 105],))?, "hi");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn method(&self, name: &str, descriptor: &str) -> Result<Method> {
         enter(|thread| {
+            check_not_initialiser(thread, name)?;
             let method = thread.require_method(self.class, name, descriptor)?;
-            if name.starts_with('<') {
-                return Err(thread.throw_new("java/lang/NoSuchMethodError", name));
-            }
             Ok(Method { target: Target::new(thread, method)?, _class: self.clone() })
         })
     }
 
     /// Reads a static field, whatever its access.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.class("java.lang.Math")?.get::<f64>("PI")?, std::f64::consts::PI);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn get<R: FromJava>(&self, name: &str) -> Result<R> {
         enter(|thread| Place::of_class(thread, self.class, name)?.get(thread))
     }
 
     /// Writes a static field that is not final.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let connection = vm.class("java.net.URLConnection")?;
+    /// connection.set("defaultAllowUserInteraction", true)?;
+    /// assert!(connection.call::<bool>("getDefaultAllowUserInteraction", ())?);
+    /// assert!(vm.class("java.lang.Integer")?.set("MAX_VALUE", 0).is_err());
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn set(&self, name: &str, value: impl ToJava) -> Result<()> {
         enter(|thread| Place::of_class(thread, self.class, name)?.set(thread, &value))
     }
 
     /// What `instanceof` says.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert!(vm.class("java.lang.Number")?.is_instance(&vm.object(1)?)?);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn is_instance(&self, object: &Object) -> Result<bool> {
         enter(|thread| Ok(object.local(thread)?.is_instance_of(self.class)))
     }
 
     /// The class's name, such as `java.util.Map$Entry`.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.object([1, 2])?.class()?.name()?, "[I");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn name(&self) -> Result<String> {
         self.mirror.call("getName", ())
     }
 
     /// The `java.lang.Class` object.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert!(vm.class("java.util.List")?.object().call::<bool>("isInterface", ())?);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn object(&self) -> &Object {
         &self.mirror
     }
@@ -190,9 +268,6 @@ impl std::fmt::Debug for Class {
 /// # let vm = rjvm::Vm::builder().build()?;
 /// let hypot = vm.class("java.lang.Math")?.method("hypot", "(DD)D")?;
 /// assert_eq!(hypot.call::<f64>((3, 4))?, 5.0);
-///
-/// let length = vm.class("java.lang.CharSequence")?.method("length", "()I")?;
-/// assert_eq!(length.call::<i32>(("four",))?, 4);
 /// # Ok::<(), rjvm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -204,6 +279,13 @@ pub struct Method {
 
 impl Method {
     /// Calls the method. The receiver of an instance method is the first argument.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let length = vm.class("java.lang.CharSequence")?.method("length", "()I")?;
+    /// assert_eq!(length.call::<i32>(("four",))?, 4);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     #[inline]
     pub fn call<R: FromJava>(&self, arguments: impl Arguments) -> Result<R> {
         enter(|thread| {
@@ -217,6 +299,11 @@ impl Method {
             self.target.call(thread, Some(receiver), &mut arguments[1..])
         })
     }
+}
+
+/// Running one again would write final fields.
+fn check_not_initialiser(thread: &Thread, name: &str) -> JResult<()> {
+    if name.starts_with('<') { Err(thread.throw_new("java/lang/NoSuchMethodError", name)) } else { Ok(()) }
 }
 
 /// A field of one object or class.

@@ -12,6 +12,14 @@ use super::session::enter;
 use super::{CallbackError, Class, Object, Parameters, Result, ToJava};
 
 /// An object in the making that implements one interface; see [`Class::implement`].
+///
+/// ```
+/// # let vm = rjvm::Vm::builder().build()?;
+/// let text: rjvm::Implementation = vm.class("java.lang.CharSequence")?.implement();
+/// let text = text.method("length", |()| Ok(0)).build()?;
+/// assert!(text.call::<bool>("isEmpty", ())?);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 #[must_use]
 pub struct Implementation {
     interface: Class,
@@ -44,6 +52,15 @@ impl Implementation {
     /// Implements the method with this name and number of parameters. Among overloads, add the
     /// start of the descriptor to the name, as in `append(C)`. An abstract method that is left out
     /// throws `AbstractMethodError`.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let sink = vm.class("java.lang.Appendable")?.implement();
+    /// let sink = sink.method("append(C)", |(_unit,): (u16,)| Ok(None::<rjvm::Object>)).build()?;
+    /// sink.call::<()>("append", (65u16,))?;
+    /// assert!(sink.call::<()>("append", ("left out",)).is_err());
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn method<P: Parameters, R: ToJava>(
         mut self,
         name: &str,
@@ -54,6 +71,14 @@ impl Implementation {
     }
 
     /// Makes the object.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// let supplier = vm.class("java.util.function.IntSupplier")?;
+    /// let seven = supplier.implement().method("getAsInt", |()| Ok(7)).build()?;
+    /// assert!(supplier.is_instance(&seven)?);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn build(self) -> Result<Object> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let interface = self.interface.class;

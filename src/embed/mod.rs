@@ -25,6 +25,13 @@ pub use implementation::Implementation;
 use crate::machine;
 
 /// The process's Java virtual machine. It lives until the process ends.
+///
+/// ```
+/// let vm = rjvm::Vm::builder().build()?;
+/// let worker = std::thread::spawn(move || vm.class("java.lang.Math")?.call::<i32>("abs", (-3,)));
+/// assert_eq!(worker.join().unwrap()?, 3);
+/// # Ok::<(), rjvm::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Vm {}
@@ -34,8 +41,6 @@ pub struct Vm {}
 /// ```
 /// let vm = rjvm::Vm::builder().class_path("app.jar").property("mode", "test").option("-ea").build()?;
 /// assert_eq!(vm.class("java.lang.System")?.call::<String>("getProperty", ("mode",))?, "test");
-///
-/// assert!(matches!(rjvm::Vm::builder().build(), Err(rjvm::Error::AlreadyCreated)));
 /// # Ok::<(), rjvm::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -48,34 +53,72 @@ pub struct Builder {
 
 impl Builder {
     /// Names the JDK. Otherwise it is found as the `rjvm` command finds it.
+    ///
+    /// ```
+    /// let absent = rjvm::Vm::builder().java_home("/no/such/jdk").build();
+    /// assert!(matches!(absent, Err(rjvm::Error::Start(_))));
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn java_home(mut self, home: impl Into<PathBuf>) -> Builder {
         self.java_home = Some(home.into());
         self
     }
 
     /// Adds a folder or a jar to the class path.
+    ///
+    /// ```
+    /// let vm = rjvm::Vm::builder().class_path("classes").class_path("app.jar").build()?;
+    /// let path: String = vm.class("java.lang.System")?.call("getProperty", ("java.class.path",))?;
+    /// assert_eq!(path, "classes:app.jar");
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn class_path(mut self, entry: impl AsRef<Path>) -> Builder {
         self.class_path.push(entry.as_ref().into());
         self
     }
 
     /// Sets the largest heap, in bytes.
+    ///
+    /// ```
+    /// let vm = rjvm::Vm::builder().max_heap(32 << 20).build()?;
+    /// let runtime: rjvm::Object = vm.class("java.lang.Runtime")?.call("getRuntime", ())?;
+    /// assert!(runtime.call::<i64>("maxMemory", ())? <= 32 << 20);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn max_heap(self, bytes: u64) -> Builder {
         self.option(format!("-Xmx{bytes}"))
     }
 
     /// Sets a system property.
+    ///
+    /// ```
+    /// let vm = rjvm::Vm::builder().property("verbose", "true").build()?;
+    /// assert!(vm.class("java.lang.Boolean")?.call::<bool>("getBoolean", ("verbose",))?);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn property(self, key: &str, value: impl AsRef<OsStr>) -> Builder {
         self.option([format!("-D{key}=").as_ref(), value.as_ref()].join(OsStr::new("")))
     }
 
     /// Adds any VM option, such as `-ea` or `--add-modules=java.sql`.
+    ///
+    /// ```
+    /// let vm = rjvm::Vm::builder().option("-esa").build()?;
+    /// assert!(vm.class("java.util.TreeMap")?.object().call::<bool>("desiredAssertionStatus", ())?);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn option(mut self, option: impl Into<OsString>) -> Builder {
         self.options.push(option.into());
         self
     }
 
     /// Creates the VM. The host keeps its signal handlers.
+    ///
+    /// ```
+    /// assert!(rjvm::Vm::builder().build().is_ok());
+    /// assert!(matches!(rjvm::Vm::builder().build(), Err(rjvm::Error::AlreadyCreated)));
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn build(mut self) -> Result<Vm> {
         static CREATED: AtomicBool = AtomicBool::new(false);
         if !self.class_path.is_empty() {
@@ -95,11 +138,24 @@ impl Builder {
 
 impl Vm {
     /// Starts with the default settings.
+    ///
+    /// ```
+    /// let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.class("java.lang.Short")?.get::<i16>("MAX_VALUE")?, i16::MAX);
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn builder() -> Builder {
         Builder::default()
     }
 
     /// Loads and initialises a class, such as `java.util.Map$Entry`, from the class path or the JDK.
+    ///
+    /// ```
+    /// # let vm = rjvm::Vm::builder().build()?;
+    /// assert_eq!(vm.class("java.util.Map$Entry")?.name()?, "java.util.Map$Entry");
+    /// assert!(matches!(vm.class("Absent"), Err(rjvm::Error::Exception(_))));
+    /// # Ok::<(), rjvm::Error>(())
+    /// ```
     pub fn class(&self, name: &str) -> Result<Class> {
         session::enter(|thread| {
             let arguments = args![thread.new_string(name)?, true, session::system_loader(thread)?];

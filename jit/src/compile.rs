@@ -66,28 +66,22 @@ impl Compiler {
     }
 
     fn generate(&mut self, world: &mut World, unit: Unit, attempt: u32) -> Result<Artifact, Failure> {
-        let started = Instant::now();
+        let (started, thread) = (Instant::now(), world.thread);
         let mut compilation = Compilation { unit, attempt, sources: &mut self.sources, inlined: Vec::new() };
         let graph = surviving_faults(|| parse(world, &mut compilation).ok_or(Failure::Unsupported))?;
         jit().queue.withdraw(&compilation.inlined, unit);
         let (inlined, parsed) = (compilation.inlined.len(), started.elapsed());
-        // Only the parser reads the heap, so the world may stop meanwhile.
-        world.thread.in_native(|| surviving_faults(|| {
+        let finish = || {
             let graph = opt::optimise(graph, world, &|guess| jit().history.may_guess(guess, attempt));
             let optimised = started.elapsed();
             report::log(Level::Trace, format_args!("graph of {unit}\n{graph}"));
             let artifact = self.backend.compile(&graph, world, unit)?;
-            let (size, records) = (artifact.code.len(), artifact.records.encoded.len() + size_of_val(&*artifact.records.sites));
-            let [parsing, optimising, lowering] = [parsed, optimised - parsed, started.elapsed() - optimised].map(|time| time.as_micros());
-            report::log(
-                Level::Info,
-                format_args!(
-                    "compiled {unit}: attempt {attempt}, {inlined} calls inlined, {size} bytes of code, {records} of records, \
-                     {parsing} + {optimising} + {lowering} us"
-                ),
-            );
+            let times = [parsed, optimised - parsed, started.elapsed() - optimised];
+            report::generated((unit, attempt), inlined, &artifact, times);
             Ok(artifact)
-        }))
+        };
+        // Only the parser reads the heap, so the world may stop meanwhile.
+        thread.in_native(|| surviving_faults(finish))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::io::Write;
+use std::time::Duration;
 
 use rjvm_classfile::Access;
 use rjvm_options::Level;
 
-use crate::code::Code;
+use crate::code::{Artifact, Code};
 use crate::ir::Guess;
 use crate::parse::Unit;
 
@@ -41,6 +42,20 @@ pub fn log(level: Level, message: fmt::Arguments) {
 /// In the format of the map files that `perf` reads.
 fn log_place(code: &Code) {
     log(Level::Debug, format_args!("at {:x} {:x} {}", code.address(0), code.size, code.unit));
+}
+
+/// The times are those of parsing, optimising and lowering.
+pub fn generated((unit, attempt): (Unit, u32), inlined: usize, artifact: &Artifact, times: [Duration; 3]) {
+    let (size, records) =
+        (artifact.code.len(), artifact.records.encoded.len() + size_of_val(&*artifact.records.sites));
+    let [parsing, optimising, lowering] = times.map(|time| time.as_micros());
+    log(
+        Level::Info,
+        format_args!(
+            "compiled {unit}: attempt {attempt}, {inlined} calls inlined, {size} bytes of code, \
+             {records} of records, {parsing} + {optimising} + {lowering} us"
+        ),
+    );
 }
 
 pub fn compiled(code: &Code) {

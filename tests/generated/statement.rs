@@ -33,6 +33,10 @@ const SIMPLE: &[&str] = &[
     "java.util.Arrays.fill($a, $i & 7, 9, $i);",
     "si += new StringBuilder().append($i).append('x').append($l).toString().hashCode();",
     "CELL_INT.compareAndSet((Cell) $c, $i, $i);",
+    "for (long at = round & 3; at < round / 17; at++) sl = sl * 3 + ints[(int) at];",
+    "for (long at = $l, end = at + 15; at < end; at++) cell.b += (int) at;",
+    "for (long at = 30; at >= 1; at -= 2) sl += java.util.Objects.checkIndex(at * 3 + round / 40, 97L);",
+    "si += BYTES[5] + java.nio.ByteBuffer.wrap(BYTES).putInt($i & 7, $i).getShort() + BYTES[5];",
     "si += ((Cell) (round < 270 ? $c : $o)).i;",
 ];
 
@@ -49,6 +53,8 @@ const LOOPS: &[&str] = &[
     "int # = 0x80000008; # < 0; # -= 2",
     "int # = 1; # < 5000; # *= 3",
     "int # = 0; # != (round & 14); # += 2",
+    "int # = round & 3; # != 15; #++",
+    "int # = 14; # != (round & 7); #--",
 ];
 const LOOP_PASSES: u32 = 12;
 /// What loops do with a counter, where a compiler may drop bounds checks.

@@ -52,6 +52,11 @@ impl Emitter<'_, '_> {
         {
             return Some(self.binary_with(operator, inner, evaluate(operator, ty, first, constant)?));
         }
+        if operator == And
+            && let Some(rest) = self.without_masked_term(left, constant)
+        {
+            return Some(self.binary_with(And, rest, constant));
+        }
         Some(match (operator, constant) {
             (Add | Sub | Or | Xor | Shl | Shr | Ushr, 0) | (Mul | Div, 1) | (And, -1) => left,
             (Mul | And, 0) | (Rem, 1 | -1) => self.constant(ty, 0),
@@ -78,6 +83,15 @@ impl Emitter<'_, '_> {
             (Div | Rem, _) => return self.divide_by_constant(operator, left, constant),
             _ => return None,
         })
+    }
+
+    /// One term of a sum, if the other is shifted past all the bits of `mask`. This makes the test of an
+    /// element's alignment the same for all elements.
+    fn without_masked_term(&self, sum: Value, mask: i64) -> Option<Value> {
+        let terms = &Some(&self.graph[sum]).filter(|node| node.op == Op::Binary(Add))?.args;
+        let is_masked =
+            |&term: &Value| self.as_binary_with(term, Shl).is_some_and(|(_, count)| mask >> count == 0);
+        terms.iter().position(is_masked).map(|position| terms[1 - position])
     }
 
     /// An int with only the low bits of `mask` kept, if that needs less work.
@@ -151,8 +165,10 @@ impl Emitter<'_, '_> {
             Math::TrailingZeros if ty == Type::Int => Some((bits as i32).trailing_zeros().into()),
             _ => None,
         });
+        if let Some(bits) = folded {
+            return self.constant(ty, bits);
+        }
         let info = match math {
-            _ if folded.is_some() => return self.constant(ty, folded.unwrap_or_default()),
             Math::Reinterpret | Math::ReverseBytes if inner.op == Op::Math(math) => return inner.args[0],
             _ if ty != Type::Int => Info::ANY,
             Math::Abs if low >= 0 => return args[0],

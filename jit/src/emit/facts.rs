@@ -174,19 +174,16 @@ impl Emitter<'_, '_> {
             _ if ty == Type::Int => possible_outcomes(self.info(left), self.info(right), cond.is_unsigned()),
             _ => Cond::LE.with(Cond::GT, true),
         };
-        // Between values that are not negative, signed and unsigned order agree.
+        // Between values that are not negative, signed and unsigned order agree. Others share only equality.
         let signs_agree = || ty == Type::Int && self.info(left).low >= 0 && self.info(right).low >= 0;
         for claim in self.claims(left) {
             if let Claim::Compares(known, other) = claim
                 && other == right
-                && (known.is_unsigned() == cond.is_unsigned()
-                    || known.is_equality()
-                    || cond.is_equality()
-                    || signs_agree())
             {
-                for outcome in [Cond::LT, Cond::EQ, Cond::GT, Cond::UNORDERED] {
-                    possible = possible.with(outcome, possible.includes(outcome) && known.includes(outcome));
-                }
+                let has_same_order = known.is_unsigned() == cond.is_unsigned() || signs_agree();
+                let may_differ = !known.excludes(Cond::NE);
+                possible =
+                    possible.within(if has_same_order { known } else { known.with(Cond::NE, may_differ) });
             }
         }
         if cond.includes(possible) { Some(true) } else { cond.excludes(possible).then_some(false) }

@@ -12,14 +12,18 @@ const MOST_KNOWN: usize = 40;
 #[derive(Default)]
 pub struct Kills {
     pub everything: bool,
-    pub places: Vec<Place>,
+    /// Any element of a primitive array.
+    primitive_data: bool,
+    places: Vec<Place>,
 }
 
 impl Kills {
-    pub const ALL: Self = Self { everything: true, places: Vec::new() };
+    pub const ALL: Self = Self { everything: true, primitive_data: true, places: Vec::new() };
+    pub const PRIMITIVE_DATA: Self = Self { everything: false, primitive_data: true, places: Vec::new() };
 
     pub fn add(&mut self, op: Op) {
         self.everything |= op.clobbers();
+        self.primitive_data |= op.writes_primitive_data();
         if let Op::Store(place) = op
             && !self.places.contains(&place)
         {
@@ -30,8 +34,9 @@ impl Kills {
     pub fn includes(&self, place: Place) -> bool {
         match place {
             Place::Field(field) if is_immutable(field.0) => self.places.contains(&place),
+            Place::Element(element) if self.primitive_data && element != BasicType::Reference => true,
             Place::Field(_) | Place::Element(_) => self.everything || self.places.contains(&place),
-            Place::Raw(_) | Place::Thread(_) => true,
+            Place::Raw(_) | Place::Data(_) | Place::Thread(_) => true,
         }
     }
 }
@@ -81,12 +86,22 @@ fn index_of(location: &[Value]) -> Value {
 }
 
 impl Emitter<'_, '_> {
-    pub fn load(&mut self, place: Place, location: &[Value], info: Info) -> Value {
+    pub fn known_value(&self, place: Place, location: &[Value]) -> Option<Value> {
         let is_wanted = |known: &&Known| {
             known.place == place && known.object == location[0] && known.index == index_of(location)
         };
-        if let Some(known) = self.path.memory.0.iter().rev().find(is_wanted) {
-            return known.value;
+        self.path.memory.0.iter().rev().find(is_wanted).map(|known| known.value)
+    }
+
+    /// Gives a field a phi at the start of a loop. The latch must pass it what the field holds there.
+    pub fn carry(&mut self, place: Place, object: Value, first: Value) {
+        let phi = self.loop_phi(first, Info::of_basic_type(place.basic_type()));
+        self.path.memory.remember(place, &[object], phi);
+    }
+
+    pub fn load(&mut self, place: Place, location: &[Value], info: Info) -> Value {
+        if let Some(value) = self.known_value(place, location) {
+            return value;
         }
         let info = info.and(Info::of_basic_type(place.basic_type()));
         let value = self.append(Op::Load(place), Type::of(place.basic_type()), location, Value::NONE, info);

@@ -108,6 +108,8 @@ impl<'w, 't> Emitter<'w, 't> {
         self.graph[self.path.block].nodes.push(value);
         if op.clobbers() {
             self.path.memory.kill(&Kills::ALL);
+        } else if op.writes_primitive_data() {
+            self.path.memory.kill(&Kills::PRIMITIVE_DATA);
         }
         value
     }

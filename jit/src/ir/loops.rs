@@ -1,6 +1,6 @@
 //! The loops of a graph.
 
-use super::{Block, Graph};
+use super::{Block, Graph, Value};
 
 pub struct Loop {
     pub header: Block,
@@ -10,6 +10,28 @@ pub struct Loop {
     pub blocks: Vec<Block>,
     pub parent: Option<usize>,
     pub is_innermost: bool,
+}
+
+impl Loop {
+    pub fn nodes<'g>(&'g self, graph: &'g Graph) -> impl Iterator<Item = Value> + 'g {
+        self.blocks.iter().flat_map(|&block| &graph[block].nodes).copied()
+    }
+
+    /// Those that no jump within the loop leads past.
+    pub fn unconditional_blocks(&self, graph: &Graph) -> Vec<Block> {
+        let positions: foldhash::HashMap<Block, usize> = self.blocks.iter().copied().zip(0..).collect();
+        let (mut furthest, latch) = (0, positions[&self.latch]);
+        let is_reached = |&(position, block): &(usize, &Block)| {
+            let is_reached = furthest <= position && position <= latch;
+            furthest = graph[*block]
+                .successors
+                .iter()
+                .filter_map(|next| positions.get(next))
+                .fold(furthest, |most, &next| most.max(next));
+            is_reached
+        };
+        self.blocks.iter().enumerate().filter(is_reached).map(|(_, &block)| block).collect()
+    }
 }
 
 pub struct Loops {

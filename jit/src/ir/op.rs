@@ -45,6 +45,8 @@ pub enum Place {
     Element(BasicType),
     /// At a reference plus a long, as `Unsafe` has it. It may be any other place.
     Raw(BasicType),
+    /// The same, where the reference is a primitive array or null. It is then no field.
+    Data(BasicType),
     /// A reference in the running thread, at this offset.
     Thread(u16),
 }
@@ -53,7 +55,7 @@ impl Place {
     pub fn basic_type(self) -> BasicType {
         match self {
             Self::Field(field) => field.basic_type,
-            Self::Element(basic_type) | Self::Raw(basic_type) => basic_type,
+            Self::Element(basic_type) | Self::Raw(basic_type) | Self::Data(basic_type) => basic_type,
             Self::Thread(_) => BasicType::Reference,
         }
     }
@@ -294,13 +296,20 @@ impl Op {
             )
     }
 
-    /// Whether memory may be different afterwards, other than at one known place.
+    /// Whether any elements of primitive arrays may be different afterwards, and nothing else in the heap.
+    pub fn writes_primitive_data(self) -> bool {
+        matches!(
+            self,
+            Self::Store(Place::Data(_)) | Self::Lanes(Lanewise::Store, _) | Self::Leaf(Helper::MoveElements)
+        )
+    }
+
+    /// Whether any memory may be different afterwards.
     pub fn clobbers(self) -> bool {
         match self {
             Self::Store(place) => matches!(place, Place::Raw(_)),
             Self::Intrinsic { writes, .. } => writes,
-            Self::Lanes(op, _) => op == Lanewise::Store,
-            Self::Leaf(helper) => helper.writes(),
+            Self::Leaf(helper) => helper == Helper::Pause,
             Self::Atomic(_) | Self::Barrier | Self::Fence | Self::Lock | Self::Unlock | Self::Call(_) => true,
             _ => false,
         }

@@ -148,6 +148,11 @@ impl Cond {
         Self(if included { self.0 | outcomes.0 } else { self.0 & !outcomes.0 })
     }
 
+    /// Without the outcomes that `other` excludes.
+    pub fn within(self, other: Self) -> Self {
+        Self(self.0 & (other.0 | Self::UNSIGNED))
+    }
+
     pub fn of_ordering(ordering: Option<std::cmp::Ordering>) -> Self {
         ordering.map_or(Self::UNORDERED, |ordering| Self(1 << (ordering as i8 + 1)))
     }

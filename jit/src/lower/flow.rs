@@ -53,8 +53,7 @@ impl LoopTraits {
                 }
             }
         }
-        let nodes = found.blocks.iter().flat_map(|&block| &graph[block].nodes);
-        let guards = nodes.filter(|&&node| matches!(graph[node].op, Op::Guard(..))).count();
+        let guards = found.nodes(graph).filter(|&node| matches!(graph[node].op, Op::Guard(..))).count();
         Self { calls_often: calls >= 0.5 * passes, guards, has_calls, has_safepoints, uses }
     }
 }

@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
             Place::Thread(offset) => (self.thread(), offset.into()),
             Place::Field(field) => (self.get(args[0]), field.offset as i32),
             Place::Element(element) => self.element_address(args[0], args[1], size_of_type(element) as i64),
-            Place::Raw(_) => {
+            Place::Raw(_) | Place::Data(_) => {
                 let base = self.get(args[0]);
                 match self.graph.constant(args[1]).and_then(|offset| i32::try_from(offset).ok()) {
                     Some(offset) => (base, offset),

@@ -3,9 +3,10 @@
 use crate::ir::*;
 use crate::runtime::Helper;
 
-pub fn clean(graph: &mut Graph) {
+/// True if a phi was replaced, so that its users may now fold.
+pub fn clean(graph: &mut Graph) -> bool {
     let order = graph.reverse_postorder();
-    remove_redundant_phis(graph, &order);
+    let has_replaced = remove_redundant_phis(graph, &order);
     let (mut is_needed, mut work) = (vec![false; graph.nodes.len()], Vec::new());
     for &block in &order {
         let is_idle = |value: Value| match graph[value].op {
@@ -25,9 +26,10 @@ pub fn clean(graph: &mut Graph) {
         }
     }
     order.iter().for_each(|&block| graph[block].nodes.retain(|value| is_needed[value.index()]));
+    has_replaced
 }
 
-fn remove_redundant_phis(graph: &mut Graph, order: &[Block]) {
+fn remove_redundant_phis(graph: &mut Graph, order: &[Block]) -> bool {
     let phis: Vec<Value> = order.iter().flat_map(|&block| graph.phis(block)).collect();
     let mut replacements = foldhash::HashMap::<Value, Value>::default();
     let resolve = |replacements: &foldhash::HashMap<Value, Value>, value: Value| {
@@ -56,4 +58,5 @@ fn remove_redundant_phis(graph: &mut Graph, order: &[Block]) {
         args.filter(|arg| arg.is_some() && is_replaced[arg.index()])
             .for_each(|arg| *arg = resolve(&replacements, *arg));
     }
+    !replacements.is_empty()
 }

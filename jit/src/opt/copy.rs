@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 use rjvm_classfile::bytecode::BinaryOp;
 
+use super::carried::carried_fields;
 use super::escape::{Replaced, Replacements};
 use crate::emit::{Dead, Emitter, Kills, Live, Path};
 use crate::ir::*;
@@ -24,8 +25,17 @@ struct Copier<'a, 'w, 't> {
     slots: Vec<Value>,
     /// By old block: each path with its slots, and then the inputs of the phis.
     pending: Vec<Vec<(Path, Vec<Value>)>>,
-    /// By old header: the new one, and which of a path's values have phis.
-    open_loops: HashMap<Block, (Block, Vec<usize>)>,
+    /// By old header.
+    open_loops: HashMap<Block, OpenLoop>,
+}
+
+/// A loop whose latch has not been copied yet.
+struct OpenLoop {
+    header: Block,
+    /// Which of a path's values have phis.
+    varying: Vec<usize>,
+    /// The fields whose phis follow those, each with its object.
+    carried: Vec<(Place, Value)>,
 }
 
 pub fn copy(old: &Graph, world: &mut World, replaced: &Replacements, round: u32) -> Graph {
@@ -68,10 +78,10 @@ impl Copier<'_, '_, '_> {
     }
 
     fn begin_loop(&mut self, header: Block, values: &mut [Value]) {
-        let (old, found) =
-            (self.old, &self.loops.all[self.loops.around(header).expect("a header is in its loop")]);
+        let index = self.loops.around(header).expect("a header is in its loop");
+        let (old, found) = (self.old, &self.loops.all[index]);
         let (mut kills, mut varying) = (Kills::default(), Vec::new());
-        for node in found.blocks.iter().flat_map(|&block| &old[block].nodes).map(|&value| &old[value]) {
+        for node in found.nodes(old).map(|value| &old[value]) {
             match self.access(node) {
                 Some(slot) => varying.extend(
                     Some(slot).filter(|&slot| values[slot].is_some() && !matches!(node.op, Op::Load(_))),
@@ -94,12 +104,19 @@ impl Copier<'_, '_, '_> {
             varying.push(position);
         }
         let passes = old[header].frequency / old[found.entry].frequency.max(f32::MIN_POSITIVE);
+        let mut carried = Vec::new();
+        for (place, object) in carried_fields(old, &self.loops, index, &kills) {
+            let object = self.value(object);
+            carried.extend(self.e.known_value(place, &[object]).map(|first| (place, object, first)));
+        }
         let new_header = self.e.begin_loop(self.e.frequency() * passes.min(1e6), &kills);
         varying
             .iter()
             .zip(infos)
             .for_each(|(&position, info)| values[position] = self.e.loop_phi(values[position], info));
-        self.open_loops.insert(header, (new_header, varying));
+        carried.iter().for_each(|&(place, object, first)| self.e.carry(place, object, first));
+        let carried = carried.into_iter().map(|(place, object, _)| (place, object)).collect();
+        self.open_loops.insert(header, OpenLoop { header: new_header, varying, carried });
     }
 
     /// What is left of a replaced object, which is only compared.
@@ -285,9 +302,12 @@ impl Copier<'_, '_, '_> {
             values.push(Value::NONE);
         }
         match self.open_loops.remove(&target) {
-            Some((header, varying)) => self
-                .e
-                .close_loop(header, &varying.iter().map(|&position| values[position]).collect::<Vec<_>>()),
+            Some(OpenLoop { header, varying, carried }) => {
+                let fields =
+                    carried.into_iter().map(|(place, object)| self.e.load(place, &[object], Info::ANY));
+                let inputs: Vec<_> = varying.iter().map(|&position| values[position]).chain(fields).collect();
+                self.e.close_loop(header, &inputs);
+            }
             None => self.pending[target.index()].push((self.e.suspend(), values)),
         }
         Dead

@@ -41,8 +41,11 @@ impl Editor<'_> {
         self.binary(operator, left, right)
     }
 
-    pub fn widen(&mut self, int: Value) -> Value {
-        self.add(Op::Convert(BasicType::Long), Type::Long, &[int])
+    pub fn widen(&mut self, integer: Value) -> Value {
+        match self.graph[integer].ty {
+            Type::Long => integer,
+            _ => self.add(Op::Convert(BasicType::Long), Type::Long, &[integer]),
+        }
     }
 
     pub fn select(&mut self, test: Test, holds: Value, fails: i64) -> Value {

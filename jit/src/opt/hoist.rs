@@ -4,11 +4,15 @@
 
 use rjvm_classfile::bytecode::BinaryOp;
 
-use super::counted::{Counted, is_invariant};
+use super::carried::carried_fields;
+use super::counted::{Counted, MOST_DISTANCE, is_invariant};
 use super::edit::{Editor, Substitution};
 use crate::emit::Kills;
 use crate::ir::*;
+use crate::runtime::Helper;
 
+/// Nothing moves out of a loop that makes fewer on average.
+const FEWEST_PASSES: f32 = 1.5;
 /// Of the passes of a loop, the share in which a block must run for its nodes to move.
 const WORTH_MOVING: f32 = 0.1;
 /// A range check for the whole loop costs about as much as this many for single passes.
@@ -41,14 +45,10 @@ pub fn hoist(graph: &mut Graph, loops: &Loops, may_guess: &dyn Fn(Guess) -> bool
         };
         let Op::State(place) = graph[graph[poll].state].op else { continue };
         let mut kills = Kills::default();
-        found
-            .blocks
-            .iter()
-            .flat_map(|&block| &graph[block].nodes)
-            .for_each(|&node| kills.add(graph[node].op));
+        found.nodes(graph).for_each(|node| kills.add(graph[node].op));
         let mut first_pass: Substitution =
             graph.phis(found.header).map(|phi| (phi, graph[phi].args[0])).collect();
-        let (unconditional, state) = (unconditional_blocks(graph, found), graph[poll].state);
+        let (unconditional, state) = (found.unconditional_blocks(graph), graph[poll].state);
         let mut editor = Editor { graph, block: found.entry };
         let state = editor.substitute(state, &mut first_pass);
         Hoister {
@@ -64,22 +64,6 @@ pub fn hoist(graph: &mut Graph, loops: &Loops, may_guess: &dyn Fn(Guess) -> bool
         }
         .run(poll);
     }
-}
-
-/// Those that no jump within the loop leads past.
-fn unconditional_blocks(graph: &Graph, found: &Loop) -> Vec<Block> {
-    let positions: foldhash::HashMap<Block, usize> = found.blocks.iter().copied().zip(0..).collect();
-    let (mut furthest, latch) = (0, positions[&found.latch]);
-    let is_reached = |&(position, block): &(usize, &Block)| {
-        let is_reached = furthest <= position && position <= latch;
-        furthest = graph[*block]
-            .successors
-            .iter()
-            .filter_map(|next| positions.get(next))
-            .fold(furthest, |most, &next| most.max(next));
-        is_reached
-    };
-    found.blocks.iter().enumerate().filter(is_reached).map(|(_, &block)| block).collect()
 }
 
 impl Hoister<'_, '_> {
@@ -99,11 +83,36 @@ impl Hoister<'_, '_> {
     fn run(mut self, poll: Value) {
         let found = &self.loops.all[self.index];
         let passes = self.graph()[found.header].frequency / self.graph()[found.entry].frequency;
-        let mut has_invariant_branch = false;
+        if passes > FEWEST_PASSES {
+            self.move_invariants();
+            self.read_carried_fields();
+        }
+        if passes >= WORTH_PREDICATING {
+            self.order_exit_test();
+        }
+        let counted = Counted::of(self.graph(), self.loops, self.index)
+            .filter(|&counted| self.rule_out_wrapping(counted));
+        if let Some(counted) = counted.filter(|_| passes >= WORTH_PREDICATING) {
+            self.predicate_ranges(counted);
+        }
+        let counts_ints = counted.filter(|counted| counted.ty == Type::Int);
+        if let Some(counted) = counts_ints {
+            self.editor.graph[counted.counter].info = counted.bounds(self.graph());
+        }
+        let looks_short = found.is_innermost && passes < USUALLY_SHORT;
+        if self.always_calls()
+            || looks_short && counts_ints.is_some_and(|counted| self.guard_shortness(counted))
+        {
+            self.editor.graph[found.header].nodes.retain(|&node| node != poll);
+        }
+    }
+
+    fn move_invariants(&mut self) {
+        let (found, mut has_invariant_branch) = (&self.loops.all[self.index], false);
         for &block in &found.blocks {
             let is_frequent =
                 self.graph()[block].frequency >= WORTH_MOVING * self.graph()[found.header].frequency;
-            let is_own = self.loops.around(block) == Some(self.index) && passes > 1.5;
+            let is_own = self.loops.around(block) == Some(self.index);
             let guess = self
                 .guess(Reason::Hoisted)
                 .filter(|_| !has_invariant_branch || self.unconditional.contains(&block));
@@ -117,20 +126,14 @@ impl Hoister<'_, '_> {
             });
             self.editor.graph[block].nodes = nodes;
         }
-        let counted = Counted::of(self.graph(), self.loops, self.index)
-            .filter(|&counted| self.rule_out_wrapping(counted));
-        if let Some(counted) = counted {
-            self.editor.graph[counted.counter].info = counted.bounds(self.graph());
-            if passes >= WORTH_PREDICATING {
-                self.predicate_ranges(counted);
+    }
+
+    /// The next copy of the graph makes variables of those whose first values it knows.
+    fn read_carried_fields(&mut self) {
+        for (place, object) in carried_fields(self.graph(), self.loops, self.index, &self.kills) {
+            if self.ensure_readable(place, &[object], self.guess(Reason::Hoisted)) {
+                self.editor.add(Op::Load(place), Type::of(place.basic_type()), &[object]);
             }
-        }
-        if self.always_calls()
-            || counted.is_some_and(|counted| {
-                found.is_innermost && passes < USUALLY_SHORT && self.guard_shortness(counted)
-            })
-        {
-            self.editor.graph[found.header].nodes.retain(|&node| node != poll);
         }
     }
 
@@ -204,10 +207,29 @@ impl Hoister<'_, '_> {
         }
     }
 
+    /// Makes `<` of the `!=` with which an iterator's loop goes on, so that the loop is counted.
+    fn order_exit_test(&mut self) {
+        let counted = Counted::with_any_test(self.graph(), self.loops, self.index)
+            .filter(|counted| counted.cond == Cond::NE && counted.step.abs() == 1);
+        let Some((counted, guess)) = counted.zip(self.guess(Reason::Range)) else { return };
+        let stays = if counted.step > 0 { Cond::LT } else { Cond::GT };
+        self.editor.guard(
+            Test::new(stays.with(Cond::EQ, true), counted.first, counted.limit),
+            guess,
+            self.state,
+        );
+        let header = self.loops.all[self.index].header;
+        let (branch, first_successor) = (self.graph().terminator(header), self.graph()[header].successors[0]);
+        let cond = if self.loops.contains(self.index, first_successor) { stays } else { stays.negated() };
+        let branch = &mut self.editor.graph[branch];
+        (branch.op, branch.args) =
+            (Op::Branch(cond), Operands::from_slice(&[counted.counter, counted.limit]));
+    }
+
     fn rule_out_wrapping(&mut self, counted: Counted) -> bool {
         !counted.may_wrap(self.graph())
             || self.guess(Reason::Range).is_some_and(|guess| {
-                let safe = self.editor.constant(Type::Int, counted.safe_limit());
+                let safe = self.editor.constant(counted.ty, counted.safe_limit());
                 self.editor.guard(
                     Test::new(if counted.step > 0 { Cond::LE } else { Cond::GE }, counted.limit, safe),
                     guess,
@@ -229,7 +251,7 @@ impl Hoister<'_, '_> {
                 };
                 let length = self.editor.widen(length);
                 let bound = self.editor.select(counted.runs(), length, 1);
-                for counter in *ends.get_or_insert_with(|| counted.ends(&mut self.editor)) {
+                for counter in *ends.get_or_insert_with(|| self.guarded_ends(counted, guess)) {
                     let end = counted.evaluate(&mut self.editor, position, counter, &|graph, value| {
                         is_invariant(graph, loops, index, value)
                     });
@@ -242,18 +264,28 @@ impl Hoister<'_, '_> {
         }
     }
 
+    /// An int cannot count further than the reasoning about linear indices allows, but a long must be checked.
+    fn guarded_ends(&mut self, counted: Counted, guess: Guess) -> [Value; 2] {
+        if counted.ty == Type::Long {
+            let distance = counted.distance(&mut self.editor);
+            let distance = self.editor.select(counted.runs(), distance, 0);
+            let most = self.editor.constant(Type::Long, MOST_DISTANCE);
+            self.editor.guard(Test::new(Cond::BELOW, distance, most), guess, self.state);
+        }
+        counted.ends(&mut self.editor)
+    }
+
     /// The test of a guard that checks a linear index, unless the loop's own test implies it.
     fn range_check(&self, node: Value, counted: Counted) -> Option<Test> {
         let graph = self.graph();
         let test = graph.test(node).filter(|_| matches!(graph[node].op, Op::Guard(..)))?;
-        let test = [test, test.mirrored()]
-            .into_iter()
-            .find(|test| test.cond.is_unsigned() && test.cond.ordered() == Cond::LT)?;
-        let is_implied = test.left == counted.counter
-            && test.right == counted.limit
-            && counted.cond == Cond::LT
-            && graph[counted.first].info.low >= 0;
-        let is_candidate = graph[test.left].ty == Type::Int && self.is_invariant(test.right) && !is_implied;
+        let test = [test, test.mirrored()].into_iter().find(|test| test.cond.ordered() == Cond::LT)?;
+        let is_natural =
+            test.left == counted.counter && counted.step > 0 && graph[counted.first].info.low >= 0;
+        // For such a counter, a signed comparison with a length is a range check too.
+        (test.cond.is_unsigned() || is_natural && graph[test.right].op == Op::Length).then_some(())?;
+        let is_implied = is_natural && test.right == counted.limit && counted.cond == Cond::LT;
+        let is_candidate = self.is_invariant(test.right) && !is_implied;
         (is_candidate && counted.is_linear(graph, test.left, &|value| self.is_invariant(value)))
             .then_some(test)
     }
@@ -265,17 +297,15 @@ impl Hoister<'_, '_> {
     }
 
     fn guard_shortness(&mut self, counted: Counted) -> bool {
-        let has_leaves =
-            self.loops.all[self.index].blocks.iter().flat_map(|&block| &self.graph()[block].nodes).any(
-                |&node| matches!(self.graph()[node].op, Op::Intrinsic { .. } | Op::New(_) | Op::NewArray(_)),
-            );
-        let Some(guess) = self.guess(Reason::LongLoop).filter(|_| !has_leaves) else { return false };
-        let (first, limit) = (self.editor.widen(counted.first), self.editor.widen(counted.limit));
-        let distance = if counted.step > 0 {
-            self.editor.binary(BinaryOp::Sub, limit, first)
-        } else {
-            self.editor.binary(BinaryOp::Sub, first, limit)
+        let may_take_long = |node: Value| {
+            matches!(
+                self.graph()[node].op,
+                Op::Intrinsic { .. } | Op::Leaf(Helper::MoveElements) | Op::New(_) | Op::NewArray(_)
+            )
         };
+        let is_quick = !self.loops.all[self.index].nodes(self.graph()).any(may_take_long);
+        let Some(guess) = self.guess(Reason::LongLoop).filter(|_| is_quick) else { return false };
+        let distance = counted.distance(&mut self.editor);
         let most = self.editor.constant(Type::Long, SHORT_LOOP * counted.step.abs());
         self.editor.guard(Test::new(Cond::LE, distance, most), guess, self.state);
         true

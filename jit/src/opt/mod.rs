@@ -1,5 +1,6 @@
 //! The passes between parsing and lowering.
 
+mod carried;
 mod clean;
 mod copy;
 mod counted;
@@ -21,13 +22,14 @@ pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -
         *graph = copy::copy(graph, world, replaced, round);
         clean::clean(graph);
     };
-    clean::clean(&mut graph);
+    let mut may_fold = clean::clean(&mut graph);
     for round in 0..ESCAPE_ROUNDS {
         let replaced = escape::find(&graph);
         if replaced.objects.is_empty() {
             break;
         }
         rebuild(&mut graph, &replaced, round);
+        may_fold = false;
     }
     if graph.blocks.iter().any(|block| block.is_loop_header) {
         let loops = Loops::of(&graph);
@@ -37,6 +39,8 @@ pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -
         if unroll::unroll(&mut graph, &loops) {
             rebuild(&mut graph, &Replacements::default(), 0);
         }
+    } else if may_fold {
+        rebuild(&mut graph, &Replacements::default(), 0);
     }
     graph
 }

@@ -1,4 +1,5 @@
-//! Unrolls or vectorises small counted loops. A new loop does several passes at a time, and the old one the few that are left.
+//! Unrolls or vectorises small counted loops. A new loop does several passes at a time, and the old one the few
+//! that are left.
 
 use rjvm_classfile::bytecode::BinaryOp;
 
@@ -39,6 +40,7 @@ fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<Plan<'l>> {
         graph[header].nodes.iter().all(|&node| matches!(graph[node].op, Op::Phi | Op::Poll | Op::Branch(_)));
     let cost = |&node: &Value| match graph[node].op {
         Op::Guard(..) => Some(GUARD_COST),
+        Op::Keep => Some(0),
         Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Math(Math::Sqrt) | Op::IsSubtype(_) => None,
         Op::Store(place) if place.basic_type() == rjvm_classfile::BasicType::Reference => None,
         op => (op.is_pure() || matches!(op, Op::Load(_) | Op::Store(_) | Op::Jump)).then_some(1),
@@ -82,10 +84,11 @@ fn add_pass(editor: &mut Editor, found: &Loop, mut substitution: Substitution) -
 fn add_main_loop(graph: &mut Graph, &Plan { found, counted, copies, ref vectors }: &Plan) {
     // The last copy's counter must pass the test too. Clamping keeps the nearer limit from wrapping.
     let reach = (copies as i64 - 1) * counted.step;
-    let (clamp, extreme) = if reach > 0 { (Math::Max, i32::MIN) } else { (Math::Min, i32::MAX) };
+    let (least, most) = counted.extremes();
+    let (clamp, extreme) = if reach > 0 { (Math::Max, least) } else { (Math::Min, most) };
     let mut editor = Editor { graph, block: found.entry };
-    let bound = editor.constant(Type::Int, i64::from(extreme) + reach);
-    let clamped = editor.add(Op::Math(clamp), Type::Int, &[counted.limit, bound]);
+    let bound = editor.constant(counted.ty, extreme + reach);
+    let clamped = editor.add(Op::Math(clamp), counted.ty, &[counted.limit, bound]);
     let limit = editor.binary_with(BinaryOp::Add, clamped, -reach);
     let limit =
         vectors.as_ref().map_or(limit, |plan| plan.limit_unless_overlapping(&mut editor, counted, limit));
@@ -112,9 +115,10 @@ fn add_main_loop(graph: &mut Graph, &Plan { found, counted, copies, ref vectors 
     (graph[found.header].predecessors[0], graph[header].is_loop_header) = (exit, true);
 
     if let Some(position) = graph[found.header].nodes.iter().position(|&node| graph[node].op == Op::Poll) {
-        // Overlapping arrays leave all passes to the old loop.
+        // Overlapping arrays leave all passes to the old loop, and so does a counter once it has wrapped.
+        let may_run_long = vectors.is_some() || counted.may_wrap(graph);
         let nodes = &mut graph[found.header].nodes;
-        let poll = if vectors.is_some() { nodes[position] } else { nodes.remove(position) };
+        let poll = if may_run_long { nodes[position] } else { nodes.remove(position) };
         let mut editor = Editor { graph, block: header };
         let poll = editor.duplicate(poll, &mut substitution.clone());
         editor.place(poll);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rjvm_classfile::bytecode::Switch;
+use rjvm_classfile::bytecode::{Condition, Switch};
 use rjvm_classfile::{Instruction, Kind};
 
 use super::{Outcomes, Parser, merge_outcomes};
@@ -14,6 +14,22 @@ impl Parser<'_, '_, '_, '_> {
     fn may_prune(&self, runs: u64) -> bool {
         let least = if crate::jit().is_stressed { 1 } else { 24 << (2 * self.compilation.attempt.min(8)) };
         runs >= least && self.may_guess(Reason::Branch)
+    }
+
+    /// The cases of a switch tend to come up one by one.
+    fn may_prune_cases(&self, runs: u64, cases: usize) -> bool {
+        self.may_prune(runs / (4 * cases as u64))
+    }
+
+    /// By case, the default last, and their sum.
+    fn switch_counts(&self, switch: Switch) -> (Vec<u32>, u64) {
+        let counts = self.source.profile.switch(self.bci, switch.cases().len() + 1);
+        let runs = counts.iter().map(|&count| u64::from(count)).sum();
+        (counts, runs)
+    }
+
+    pub(super) fn test_with_zero(&mut self, kind: Kind, condition: Condition, value: Value) -> Test {
+        Test::new(Cond::of(condition), value, self.e.constant(Type::of_kind(kind), 0))
     }
 
     fn go(&mut self, path: Option<Path>, target: Option<u32>) {
@@ -51,8 +67,7 @@ impl Parser<'_, '_, '_, '_> {
             let case = switch.cases().find(|case| i64::from(case.0) == key);
             return Ok(self.jump_to(case.map_or(switch.default(), |case| case.1)));
         }
-        let counts = self.source.profile.switch(self.bci, switch.cases().len() + 1);
-        let runs: u64 = counts.iter().map(|&count| u64::from(count)).sum();
+        let (counts, runs) = self.switch_counts(switch);
         // Each target with how often it was taken, the default first.
         let mut targets = vec![(switch.default(), u64::from(counts[counts.len() - 1]))];
         let mut position_of: foldhash::HashMap<u32, usize> = [(switch.default(), 0)].into_iter().collect();
@@ -65,8 +80,7 @@ impl Parser<'_, '_, '_, '_> {
             targets[position].1 += u64::from(count);
             table.extend((position != 0).then_some((key, position as u32)));
         }
-        // The cases of a switch tend to come up one by one.
-        let prunes = self.may_prune(runs / (4 * targets.len() as u64));
+        let prunes = self.may_prune_cases(runs, targets.len());
         let probability = |count: u64| (count as f32 + 0.02) / (runs as f32 + 0.02 * targets.len() as f32);
         if let Some(&(only, _)) = table.iter().find(|case| targets[case.1 as usize].1 == runs)
             && prunes
@@ -86,8 +100,28 @@ impl Parser<'_, '_, '_, '_> {
         Ok(Dead)
     }
 
-    /// Ends a bytecode that has several outcomes. If a branch on the result or a return comes next, the
-    /// outcomes that decide it go straight on to where it leads.
+    /// Whether one outcome of a call decides this branch or switch for a side that is left out. The callee's
+    /// profile, which has all its callers' counts, may well have the outcome.
+    fn leads_where_nothing_ran(&mut self, instruction: Instruction, result: Value) -> bool {
+        match (instruction, self.e.graph.constant(result)) {
+            (Instruction::If(kind, condition, _), _) => {
+                let (test, (taken, not_taken)) =
+                    (self.test_with_zero(kind, condition, result), self.source.profile.branch(self.bci));
+                let is_unseen =
+                    taken == 0 && self.e.holds(test) || not_taken == 0 && self.e.holds(test.negated());
+                is_unseen && self.may_prune(u64::from(taken) + u64::from(not_taken))
+            }
+            (Instruction::Switch(switch), Some(key)) => {
+                let (counts, runs) = self.switch_counts(switch);
+                let case = switch.cases().position(|case| i64::from(case.0) == key);
+                counts[case.unwrap_or(counts.len() - 1)] == 0 && self.may_prune_cases(runs, counts.len())
+            }
+            _ => false,
+        }
+    }
+
+    /// Ends a bytecode that has several outcomes. If a branch or switch on the result, or a return, comes
+    /// next, the outcomes that decide it go straight on to where it leads.
     pub(super) fn continue_with(&mut self, outcomes: Outcomes) -> Live {
         let source = Rc::clone(&self.source);
         let is_in_block = self.next < source.analysis.blocks()[source.flow.block_of(self.step)].end;
@@ -98,8 +132,7 @@ impl Parser<'_, '_, '_, '_> {
             Instruction::If(kind, condition, _) if has_results => {
                 for (path, result) in outcomes {
                     self.e.enter(path);
-                    let test =
-                        Test::new(Cond::of(condition), result, self.e.constant(Type::of_kind(kind), 0));
+                    let test = self.test_with_zero(kind, condition, result);
                     let group =
                         if self.e.holds(test) { 0 } else { 1 + usize::from(!self.e.holds(test.negated())) };
                     let path = self.e.suspend();
@@ -109,6 +142,11 @@ impl Parser<'_, '_, '_, '_> {
                         _ => groups[group].push((path, result)),
                     }
                 }
+            }
+            Instruction::Switch(_) if has_results => {
+                let (known, others): (Outcomes, _) =
+                    outcomes.into_iter().partition(|outcome| self.e.graph.constant(outcome.1).is_some());
+                groups = known.into_iter().map(|outcome| vec![outcome]).chain([others]).collect();
             }
             Instruction::Return(Some(Kind::Int)) if has_results && !self.is_synchronized() => {
                 groups = outcomes.into_iter().map(|outcome| vec![outcome]).collect();
@@ -128,7 +166,9 @@ impl Parser<'_, '_, '_, '_> {
             self.top = top;
             self.push(result);
             self.top_before = self.top;
-            if self.instruction(following).is_ok() {
+            if self.leads_where_nothing_ran(following, result) {
+                self.trap(Reason::Branch);
+            } else if self.instruction(following).is_ok() {
                 self.jump_to(after);
             }
         }

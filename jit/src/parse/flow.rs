@@ -1,20 +1,15 @@
 //! The order in which a method's blocks are parsed, and its loops.
 //!
-//! Code that is entered at an inner loop first finishes the current pass of each loop around it, in copies of
-//! their blocks, so that the loops proper keep their shape. A *step* is a block in one of these copies.
-
-use std::ops::RangeInclusive;
+//! Each loop must have one entry, so some blocks are parsed in several copies. A *step* is a block in one of them.
 
 use rjvm_classfile::Instruction;
 use rjvm_classfile::analysis::{Analysis, SlotSet};
 
-/// Loops further out than this are not given a copy.
-const MOST_ENCLOSING: usize = 3;
+use super::copies::{Copies, targets};
 
 pub struct Flow {
     blocks: usize,
-    /// The blocks of the loops around the entry, the outermost first.
-    enclosing: Vec<RangeInclusive<usize>>,
+    copies: Copies,
     /// Reverse postorder.
     pub order: Vec<usize>,
     /// By step.
@@ -24,29 +19,18 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// `None` if a loop has several entries.
+    /// `None` if no copies leave each loop with one entry.
     pub fn new(analysis: &Analysis, entry_loop: Option<usize>) -> Option<Self> {
-        let enclosing = entry_loop.map_or_else(Vec::new, |header| enclosing_loops(analysis, header));
-        // Loops that overlap can be entered at several places through the copies.
-        (0..=enclosing.len())
-            .find_map(|skipped| Self::with_copies(analysis, entry_loop, enclosing[skipped..].to_vec()))
+        Copies::candidates(analysis, entry_loop)
+            .find_map(|copies| Self::with_copies(analysis, entry_loop.unwrap_or(0), copies))
     }
 
-    fn with_copies(
-        analysis: &Analysis,
-        entry_loop: Option<usize>,
-        enclosing: Vec<RangeInclusive<usize>>,
-    ) -> Option<Self> {
+    fn with_copies(analysis: &Analysis, entry: usize, copies: Copies) -> Option<Self> {
         let blocks = analysis.blocks().len();
-        let steps = blocks * (enclosing.len() + 1);
-        let mut flow = Self {
-            blocks,
-            order: Vec::new(),
-            position: vec![0; steps],
-            written: vec![None; steps],
-            enclosing,
-        };
-        let edges = flow.search(analysis, flow.enclosing.len() * blocks + entry_loop.unwrap_or(0));
+        let steps = blocks * copies.count();
+        let mut flow =
+            Self { blocks, order: Vec::new(), position: vec![0; steps], written: vec![None; steps], copies };
+        let edges = flow.search(analysis, flow.copies.first(entry) * blocks + entry);
         flow.order.iter().enumerate().for_each(|(position, &step)| flow.position[step] = position as u32);
         flow.find_loops(analysis, edges).then_some(flow)
     }
@@ -57,9 +41,7 @@ impl Flow {
 
     /// Where a jump from a step to a block leads.
     pub fn follow(&self, from: usize, block: usize) -> usize {
-        let around = &self.enclosing[..from / self.blocks];
-        around.iter().rposition(|blocks| blocks.contains(&block)).map_or(0, |depth| depth + 1) * self.blocks
-            + block
+        self.copies.after_jump(from / self.blocks, self.block_of(from), block) * self.blocks + block
     }
 
     /// Fills in the order, and gives each edge as its target and source.
@@ -71,10 +53,7 @@ impl Flow {
                 self.order.push(step);
             } else if !std::mem::replace(&mut seen[step], true) {
                 work.push((step, true));
-                let block = self.block_of(step);
-                let handlers =
-                    analysis.handlers(block).map(|handler| analysis.block_at(handler.handler.into()));
-                for next in analysis.successors(block).chain(handlers).map(|next| self.follow(step, next)) {
+                for next in targets(analysis, self.block_of(step)).map(|next| self.follow(step, next)) {
                     edges.push((next, step));
                     work.push((next, false));
                 }
@@ -116,18 +95,4 @@ impl Flow {
         }
         true
     }
-}
-
-/// Compilers lay a loop out in one piece. Where one has not, the copies are merely less useful.
-fn enclosing_loops(analysis: &Analysis, inner: usize) -> Vec<RangeInclusive<usize>> {
-    let headers = (0..=inner).filter(|&block| analysis.blocks()[block].is_loop_header());
-    let extent = |header: usize| {
-        let jumps_back = |&block: &usize| {
-            analysis.is_reachable(block) && analysis.successors(block).any(|next| next == header)
-        };
-        Some(header..=(inner..analysis.blocks().len()).rfind(jumps_back)?)
-    };
-    let mut loops: Vec<_> = headers.filter_map(extent).collect();
-    loops.drain(..loops.len().saturating_sub(MOST_ENCLOSING));
-    loops
 }

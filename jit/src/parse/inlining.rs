@@ -44,6 +44,12 @@ impl Parser<'_, '_, '_, '_> {
             .chain([self.method])
     }
 
+    /// Whether this is part of an access to an arena's memory. Whoever closes a shared arena waits only for the
+    /// accesses that have begun, so each must read the arena's state anew.
+    pub(super) fn is_scoped(&self) -> bool {
+        self.callers().any(|method| method.traits.contains(MethodTraits::SCOPED))
+    }
+
     fn interpreter_slots(&self) -> usize {
         self.caller.map_or(0, |caller| caller.slots) + self.slots.len() + 4
     }
@@ -128,12 +134,7 @@ impl Parser<'_, '_, '_, '_> {
         if !method.is_static() && !method.class().is_interface() {
             self.e.assume(args[0], Info::instance(method.class()));
         }
-        // Whoever closes a shared arena waits only for the accesses that have begun, so each must check anew.
-        if method.traits.contains(MethodTraits::SCOPED)
-            && args.get(1).is_none_or(|&session| self.e.graph.constant(session).is_none())
-        {
-            self.e.barrier(Op::Barrier);
-        }
+
         let (returns, throws) =
             Parser::new(self.e, self.compilation, method, source, Some(&caller)).run(args);
         if let Ok(exception) = merge_outcomes(self.e, throws) {

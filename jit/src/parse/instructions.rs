@@ -68,8 +68,9 @@ impl Parser<'_, '_, '_, '_> {
             }
             Instruction::Shuffle(shuffle) => self.shuffle(shuffle),
             Instruction::If(kind, condition, target) => {
-                let (left, right) = (self.pop(kind), self.e.constant(Type::of_kind(kind), 0));
-                self.branch(Test::new(Cond::of(condition), left, right), target)?;
+                let value = self.pop(kind);
+                let test = self.test_with_zero(kind, condition, value);
+                self.branch(test, target)?;
             }
             Instruction::IfCompare(kind, condition, target) => {
                 let (right, left) = (self.pop(kind), self.pop(kind));

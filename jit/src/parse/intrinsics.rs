@@ -181,7 +181,9 @@ impl Parser<'_, '_, '_, '_> {
             }
             ("java/lang/Thread", "ensureMaterializedForStackWalk")
             | ("java/lang/ref/Reference", "reachabilityFence") => {
-                self.e.append(Op::Keep, Type::Void, args, Value::NONE, Info::ANY);
+                if self.e.graph.constant(args[0]).is_none() {
+                    self.e.append(Op::Keep, Type::Void, args, Value::NONE, Info::ANY);
+                }
                 Value::NONE
             }
             ("java/lang/ref/Reference" | "java/lang/ref/PhantomReference", "refersTo0") => {
@@ -237,7 +239,7 @@ impl Parser<'_, '_, '_, '_> {
         let offset = self.e.binary_with(BinaryOp::Add, offset, header::ARRAY_DATA_OFFSET as i64);
         match args.get(2) {
             Some(&unit) => {
-                self.e.store(Place::Raw(BasicType::Char), &[args[0], offset, unit]);
+                self.e.store(Place::Data(BasicType::Char), &[args[0], offset, unit]);
                 Value::NONE
             }
             None => self.e.load(Place::Raw(BasicType::Char), &[args[0], offset], Info::ANY),

@@ -3,9 +3,10 @@
 //! Blocks are parsed in reverse postorder, and only if a path reaches them. What has never run is left to the
 //! interpreter.
 
+mod array_copy;
 mod branches;
 mod calls;
-mod copying;
+mod copies;
 mod exceptions;
 mod flow;
 mod frame;

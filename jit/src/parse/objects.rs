@@ -106,16 +106,17 @@ impl Parser<'_, '_, '_, '_> {
         let is_referent = is_known_field(field, KnownClass::Reference, fields::REFERENCE_REFERENT.offset());
         let is_target = is_known_field(field, KnownClass::CallSite, fields::CALL_SITE_TARGET.offset());
         let info = self.declared(field.class(), field.descriptor.bytes());
-        if !(field.access.contains(Access::VOLATILE) || is_referent || is_target) {
+        let acquires = field.access.contains(Access::VOLATILE) || is_target;
+        let is_read_anew = acquires || is_referent || !is_immutable(field) && self.is_scoped();
+        if !is_read_anew {
             return self.e.load(Place::Field(Meta(field)), &[object], info);
         }
         let offset = self.e.long(field.offset.into());
         let value = self.e.load(Place::Raw(field.basic_type), &[object, offset], info);
-        if is_referent {
-            return self.referent(value, true);
+        if acquires {
+            self.e.barrier(Op::Barrier);
         }
-        self.e.barrier(Op::Barrier);
-        value
+        if is_referent { self.referent(value, true) } else { value }
     }
 
     pub(super) fn referent(&mut self, read: Value, keeps: bool) -> Value {

@@ -2,7 +2,7 @@
 //! only restrain the compiler.
 
 use rjvm_classfile::BasicType;
-use rjvm_runtime::{Field, Method};
+use rjvm_runtime::{Class, Field, Method};
 
 use super::Parser;
 use crate::emit::Live;
@@ -70,6 +70,9 @@ impl Parser<'_, '_, '_, '_> {
                     if basic_type == BasicType::Boolean { self.e.narrow(value, basic_type) } else { value };
                 match self.field_at(object, offset, basic_type).filter(|_| is_plain) {
                     Some(field) => self.e.store(Place::Field(Meta(field)), &[object, value]),
+                    None if is_plain && basic_type != BasicType::Reference && self.has_no_fields(object) => {
+                        self.e.store(Place::Data(basic_type), args)
+                    }
                     None => self.e.store(Place::Raw(basic_type), args),
                 }
                 if mode == "Volatile" {
@@ -107,14 +110,19 @@ impl Parser<'_, '_, '_, '_> {
         self.e.flag(is_true)
     }
 
+    /// Whether the base of an access is null or a primitive array.
+    fn has_no_fields(&mut self, base: Value) -> bool {
+        let is_data = |class: &'static Class| class.is_array() && class.basic_type != BasicType::Reference;
+        self.e.graph.constant(base).is_some() || self.e.exact_class(base).is_some_and(is_data)
+    }
+
     /// The instance field at a constant offset in an object of a known class, other than a reference's.
     fn field_at(&mut self, object: Value, offset: Value, basic_type: BasicType) -> Option<&'static Field> {
         let (info, offset) = (self.e.info(object), self.e.graph.constant(offset)?);
         let class = info
             .class
             .filter(|class| info.is_non_null && !class.is_a(rjvm_runtime::KnownClass::Reference))?;
-        let mut fields = class.ancestry().flat_map(|ancestor| ancestor.fields);
-        let field = fields.find(|field| !field.is_static() && i64::from(field.offset) == offset)?;
+        let field = instance_fields(class).find(|field| i64::from(field.offset) == offset)?;
         self.e.world.rely_on(class);
         (field.basic_type == basic_type).then_some(field)
     }

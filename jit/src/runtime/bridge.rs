@@ -177,10 +177,12 @@ pub extern "sysv64" fn interpret(thread: &Thread, call: Call) -> Exit {
     }
 }
 
-/// A method that has an intrinsic is never compiled, so calls that select one end here.
+/// A method that has an intrinsic is never compiled, so calls that select one end here. A loop may count on the
+/// call as its poll.
 #[inline(always)]
 fn try_intrinsic(thread: &Thread, call: Call, method: &Method) -> Option<u64> {
     let leaf = compiler::leaf_of(method).filter(|_| method.argument_slots <= MOST_IN_SHAPE)?;
+    (thread.execution.trip.load(Relaxed) != TRIPPED).then_some(())?;
     let mut slots = [MaybeUninit::uninit(); MOST_IN_SHAPE as usize];
     for_each_argument(method, |position, slot, shift| {
         slots[slot] = MaybeUninit::new(call.argument(position) >> shift)

@@ -93,10 +93,3 @@ helpers! {
     FloatRemainder = helpers::float_remainder;
     DoubleRemainder = helpers::double_remainder;
 }
-
-impl Helper {
-    /// Whether the memory that code has read may be different after a leaf.
-    pub fn writes(self) -> bool {
-        matches!(self, Self::MoveElements | Self::Pause)
-    }
-}

@@ -1,7 +1,7 @@
 //! Pool entries for the compiler, which loads no class and throws nothing.
 //!
-//! The interpreter never runs some methods, such as getters, intrinsics and those with saved code, so their entries are unresolved.
-//! Those are looked up here where resolution is sure to succeed with the same result.
+//! The interpreter never runs some methods, such as getters, intrinsics and those with saved code, so their entries
+//! are unresolved. Those are looked up here where resolution is sure to succeed with the same result.
 
 use rjvm_classfile::bytecode::InvokeKind;
 use rjvm_classfile::{Access, BasicType, attributes, descriptor};

@@ -292,7 +292,10 @@ impl Hoister<'_, '_> {
 
     /// Every method polls when it is entered.
     fn always_calls(&self) -> bool {
-        let calls_java = |&node: &Value| matches!(self.graph()[node].op, Op::Call(callee) if !matches!(callee, Callee::Runtime(_)));
+        let calls_java = |&node: &Value| match self.graph()[node].op {
+            Op::Call(callee) => !matches!(callee, Callee::Runtime(_)),
+            _ => false,
+        };
         self.unconditional.iter().any(|&block| self.graph()[block].nodes.iter().any(calls_java))
     }
 

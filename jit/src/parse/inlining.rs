@@ -17,6 +17,7 @@ const SPECIALISED_SIZE: usize = 200;
 const HOT_SIZE: usize = 330;
 /// Calls for each run of the unit.
 const COLD_FREQUENCY: f32 = 0.02;
+const RECURSIVE_FREQUENCY: f32 = 0.1;
 const WARM_FREQUENCY: f32 = 0.3;
 const HOT_FREQUENCY: f32 = 3.0;
 /// A callee whose own code is larger than this is called, unless it is small.
@@ -99,6 +100,8 @@ impl Parser<'_, '_, '_, '_> {
                 }
                 _ if crate::jit().is_stressed => WARM_SIZE,
                 HOT_FREQUENCY.. => HOT_SIZE,
+                // This spares the calls at the leaves of a tree, which are most of them.
+                RECURSIVE_FREQUENCY.. if nodes <= FULL_GRAPH && method == self.method => SPECIALISED_SIZE,
                 WARM_FREQUENCY.. if nodes <= FULL_GRAPH && self.would_specialise(method, args) => {
                     SPECIALISED_SIZE
                 }

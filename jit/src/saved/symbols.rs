@@ -229,8 +229,10 @@ impl Binder<'_> {
                 _ if self.values[id.index()] != 0 => continue,
                 Recipe::PoolConstant { .. } | Recipe::Appendix(_) => self.root(symbol.recipe)?,
                 Recipe::Reference { object: holder, .. } => {
-                    let is_unloadable = |class| self.class(class).is_ok_and(Class::is_unloadable);
-                    let dies_with_class = matches!(symbols.all[holder.index()].recipe, Recipe::Mirror { class } if is_unloadable(class));
+                    let dies_with_class = match symbols.all[holder.index()].recipe {
+                        Recipe::Mirror { class } => self.class(class).is_ok_and(Class::is_unloadable),
+                        _ => false,
+                    };
                     let kind = if dies_with_class { CellKind::ClassOwned } else { CellKind::Strong };
                     self.cells.push_mut(crate::jit().vm.heap.new_cell(kind, self.object(id)?)).bits()
                 }

@@ -153,7 +153,10 @@ impl World<'_> {
             matches!(self.entry(symbol).recipe, Recipe::PoolConstant { .. })
                 && self.object(symbol).class.is(KnownClass::String)
         };
-        let is_of_literal = matches!(self.entry(object).recipe, Recipe::Reference { object: holder, .. } if is_literal(holder));
+        let is_of_literal = match self.entry(object).recipe {
+            Recipe::Reference { object: holder, .. } => is_literal(holder),
+            _ => false,
+        };
         let is_linkage = class.name.starts_with(b"java/lang/invoke/")
             || self.mirrored(object).is_some() && owner.loader.is_bootstrap();
         (-1..=1).contains(&bits)

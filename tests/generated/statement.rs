@@ -67,6 +67,8 @@ const ELEMENT_WORK: &[&str] = &[
     "$I = 31 * $i + CHARS[#];",
     "GRID[# & 15][#]++;",
     "if (# > 0) $a[# - 1] = $a[#];",
+    "if ((round & 2) == 0) $I += $a[#]; else $c.b ^= #;",
+    "if (round % 3 == 0) longs[#] += $l; else if (round % 5 < 2) $I = $I * 3 + $c.i; else $D += #;",
     "if (# < 15 || round > 285) $I -= $a[# + 1];",
 ];
 /// An element type, two arrays of it, and how its elements are combined. `@` is an element, and `%` is invariant.

@@ -110,6 +110,8 @@ pub enum Reason {
     Fault,
     /// An object has another class than the profile says.
     Class,
+    /// A receiver in a loop has neither of the two classes in the profile.
+    ThirdClass,
     /// A type check meets null.
     Null,
     /// A check that was moved out of the loop fails.

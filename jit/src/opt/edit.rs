@@ -9,6 +9,12 @@ use crate::ir::*;
 /// Old values, and those that take their places.
 pub type Substitution = HashMap<Value, Value>;
 
+pub fn end_block(graph: &mut Graph, block: Block, op: Op, args: &[Value], successors: &[Block]) {
+    let terminator = graph.add(op, Type::Void, block, args, Value::NONE);
+    graph[block].nodes.push(terminator);
+    successors.iter().for_each(|&successor| graph.connect(block, successor));
+}
+
 /// Inserts before the last node of a block.
 pub struct Editor<'g> {
     pub graph: &'g mut Graph,
@@ -69,13 +75,19 @@ impl Editor<'_> {
         self.duplicate(value, substitution)
     }
 
-    /// A node that is in no block's list yet.
-    pub fn duplicate(&mut self, value: Value, substitution: &mut Substitution) -> Value {
+    /// What a node is with the substitution applied to its operands and its state.
+    pub fn substituted(&mut self, value: Value, substitution: &mut Substitution) -> Node {
         let mut node = self.graph[value].clone();
         node.args
             .iter_mut()
             .chain([&mut node.state])
             .for_each(|arg| *arg = self.substitute(*arg, substitution));
+        node
+    }
+
+    /// A node that is in no block's list yet.
+    pub fn duplicate(&mut self, value: Value, substitution: &mut Substitution) -> Value {
+        let node = self.substituted(value, substitution);
         self.graph.nodes.push(node);
         let copy = Value(self.graph.nodes.len() as u32 - 1);
         substitution.insert(value, copy);

@@ -27,6 +27,7 @@ struct Hoister<'g, 'l> {
     editor: Editor<'g>,
     loops: &'l Loops,
     index: usize,
+    poll: Value,
     kills: Kills,
     /// The blocks that run in every complete pass.
     unconditional: Vec<Block>,
@@ -39,11 +40,30 @@ struct Hoister<'g, 'l> {
 }
 
 pub fn hoist(graph: &mut Graph, loops: &Loops, may_guess: &dyn Fn(Guess) -> bool) {
-    for (index, found) in loops.all.iter().enumerate() {
-        let Some(&poll) = graph[found.header].nodes.iter().find(|&&node| graph[node].op == Op::Poll) else {
-            continue;
-        };
-        let Op::State(place) = graph[graph[poll].state].op else { continue };
+    for index in 0..loops.all.len() {
+        if let Some(hoister) = Hoister::new(graph, loops, index, may_guess) {
+            hoister.run();
+        }
+    }
+}
+
+/// Leaves the range checks and the poll, so that all can be done later.
+pub fn hoist_invariants(graph: &mut Graph, loops: &Loops, index: usize, may_guess: &dyn Fn(Guess) -> bool) {
+    if let Some(mut hoister) = Hoister::new(graph, loops, index, may_guess) {
+        hoister.move_invariants();
+    }
+}
+
+impl<'g, 'l> Hoister<'g, 'l> {
+    fn new(
+        graph: &'g mut Graph,
+        loops: &'l Loops,
+        index: usize,
+        may_guess: &'l dyn Fn(Guess) -> bool,
+    ) -> Option<Self> {
+        let found = &loops.all[index];
+        let &poll = graph[found.header].nodes.iter().find(|&&node| graph[node].op == Op::Poll)?;
+        let Op::State(place) = graph[graph[poll].state].op else { return None };
         let mut kills = Kills::default();
         found.nodes(graph).for_each(|node| kills.add(graph[node].op));
         let mut first_pass: Substitution =
@@ -51,22 +71,20 @@ pub fn hoist(graph: &mut Graph, loops: &Loops, may_guess: &dyn Fn(Guess) -> bool
         let (unconditional, state) = (found.unconditional_blocks(graph), graph[poll].state);
         let mut editor = Editor { graph, block: found.entry };
         let state = editor.substitute(state, &mut first_pass);
-        Hoister {
+        Some(Self {
             editor,
             loops,
             index,
+            poll,
             kills,
             unconditional,
             state,
             place,
             may_guess,
             are_classes_settled: true,
-        }
-        .run(poll);
+        })
     }
-}
 
-impl Hoister<'_, '_> {
     fn graph(&self) -> &Graph {
         self.editor.graph
     }
@@ -80,7 +98,7 @@ impl Hoister<'_, '_> {
             .filter(|&guess| (self.may_guess)(guess))
     }
 
-    fn run(mut self, poll: Value) {
+    fn run(mut self) {
         let found = &self.loops.all[self.index];
         let passes = self.graph()[found.header].frequency / self.graph()[found.entry].frequency;
         if passes > FEWEST_PASSES {
@@ -103,7 +121,7 @@ impl Hoister<'_, '_> {
         if self.always_calls()
             || looks_short && counts_ints.is_some_and(|counted| self.guard_shortness(counted))
         {
-            self.editor.graph[found.header].nodes.retain(|&node| node != poll);
+            self.editor.graph[found.header].nodes.retain(|&node| node != self.poll);
         }
     }
 
@@ -161,7 +179,10 @@ impl Hoister<'_, '_> {
             Op::Math(Math::UnsignedDivide | Math::UnsignedRemainder) | Op::ComponentIndex => false,
             Op::Length | Op::ClassIndex => self.ensure_non_null(args[0], guess),
             Op::Load(place) if !self.kills.includes(place) => self.ensure_readable(place, &args, guess),
-            Op::Guard(cond, _) if let Some(guess) = guess => {
+            Op::Guard(cond, own) if let Some(guess) = guess => {
+                // A new class is the fault of the profile, and the loop's other guards should move again.
+                let guess =
+                    if matches!(own.reason, Reason::Class | Reason::ThirdClass) { own } else { guess };
                 (self.editor.graph[value].op, self.editor.graph[value].state) =
                     (Op::Guard(cond, guess), self.state);
                 true

@@ -8,6 +8,7 @@ mod edit;
 mod escape;
 mod hoist;
 mod unroll;
+mod unswitch;
 mod vectorise;
 
 use self::escape::Replacements;
@@ -16,6 +17,8 @@ use crate::world::World;
 
 /// How deeply objects can be nested and still be removed.
 const ESCAPE_ROUNDS: u32 = 5;
+/// How many loops a unit may gain by unswitching.
+const UNSWITCH_ROUNDS: u32 = 6;
 
 pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -> bool) -> Graph {
     let mut rebuild = |graph: &mut Graph, replaced: &Replacements, round: u32| {
@@ -32,7 +35,19 @@ pub fn optimise(mut graph: Graph, world: &mut World, may_guess: &dyn Fn(Guess) -
         may_fold = false;
     }
     if graph.blocks.iter().any(|block| block.is_loop_header) {
-        let loops = Loops::of(&graph);
+        let mut loops = Loops::of(&graph);
+        for _ in 0..UNSWITCH_ROUNDS {
+            let has_split = unswitch::candidates(&graph, &loops).iter().any(|candidate| {
+                hoist::hoist_invariants(&mut graph, &loops, candidate.index, may_guess);
+                candidate.unswitch(&mut graph)
+            });
+            if !has_split {
+                break;
+            }
+            clean::clean(&mut graph);
+            rebuild(&mut graph, &Replacements::default(), 0);
+            loops = Loops::of(&graph);
+        }
         hoist::hoist(&mut graph, &loops, may_guess);
         rebuild(&mut graph, &Replacements::default(), 0);
         let loops = Loops::of(&graph);

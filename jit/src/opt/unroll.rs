@@ -4,7 +4,7 @@
 use rjvm_classfile::bytecode::BinaryOp;
 
 use super::counted::Counted;
-use super::edit::{Editor, Substitution};
+use super::edit::{Editor, Substitution, end_block};
 use super::vectorise;
 use crate::ir::*;
 
@@ -60,12 +60,6 @@ fn plan<'l>(graph: &Graph, loops: &'l Loops, index: usize) -> Option<Plan<'l>> {
     }
     let copies = (LARGEST_BODY / graph[body].nodes.iter().map(cost).sum::<Option<usize>>()?).min(MOST_COPIES);
     (copies >= 2).then(|| Plan { found, counted, copies: 1 << copies.ilog2(), vectors: None })
-}
-
-fn end_block(graph: &mut Graph, block: Block, op: Op, args: &[Value], successors: &[Block]) {
-    let terminator = graph.add(op, Type::Void, block, args, Value::NONE);
-    graph[block].nodes.push(terminator);
-    successors.iter().for_each(|&successor| graph.connect(block, successor));
 }
 
 /// Copies the body, for these values of the phis, and gives their next ones.

@@ -5,6 +5,7 @@ use rjvm_classfile::descriptor;
 use rjvm_runtime::linking::{Dispatch, Site};
 use rjvm_runtime::{Class, Method};
 
+use super::inlining::HOT_FREQUENCY;
 use super::{Outcomes, Parser};
 use crate::emit::{Dead, Live};
 use crate::ir::*;
@@ -87,7 +88,11 @@ impl Parser<'_, '_, '_, '_> {
         }
 
         seen.recorded.retain(|(class, _)| select(class).is_some() && !class.is_abstract());
-        let is_complete = seen.others == 0 && !seen.recorded.is_empty() && self.may_guess(Reason::Class);
+        // A call that is never made still keeps loads in its loop, so there a second class earns a second guess.
+        let is_second = seen.recorded.len() > 1 && self.e.frequency() >= HOT_FREQUENCY;
+        let reason =
+            if is_second && !self.may_guess(Reason::Class) { Reason::ThirdClass } else { Reason::Class };
+        let is_complete = seen.others == 0 && !seen.recorded.is_empty() && self.may_guess(reason);
         let (mut outcomes, mut remaining) = (Vec::new(), seen.total() as f32);
         for (position, &(class, count)) in seen.recorded.iter().enumerate() {
             let (target, share) =
@@ -97,7 +102,7 @@ impl Parser<'_, '_, '_, '_> {
             }
             let test = self.has_class(receiver, class);
             let (holds, fails) = if is_complete && position + 1 == seen.recorded.len() {
-                (self.guard(test, Reason::Class).ok().map(|()| self.e.suspend()), None)
+                (self.guard(test, reason).ok().map(|()| self.e.suspend()), None)
             } else {
                 self.e.branch(test, share.min(0.99))
             };

@@ -19,7 +19,7 @@ const HOT_SIZE: usize = 330;
 const COLD_FREQUENCY: f32 = 0.02;
 const RECURSIVE_FREQUENCY: f32 = 0.1;
 const WARM_FREQUENCY: f32 = 0.3;
-const HOT_FREQUENCY: f32 = 3.0;
+pub(super) const HOT_FREQUENCY: f32 = 3.0;
 /// A callee whose own code is larger than this is called, unless it is small.
 const LARGE_CODE: usize = 2000;
 

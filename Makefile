@@ -17,10 +17,11 @@ test: setup
 	$(TEST)
 
 # Every fixture in every mode on every JDK, then the release build with real tools.
+# Naming the hosts test also builds libjvm.so, which JPype loads.
 test-all: jdks
 	scripts/setup tools
 	$(TEST) -- --include-ignored $(ONLY)
-	$(TEST) --release --test dispatch --test thorough -- $(ONLY)
+	$(TEST) --release --test dispatch --test hosts --test thorough -- $(ONLY)
 
 lint:
 	scripts/setup shellcheck=shellcheck npx=npm

@@ -68,7 +68,6 @@ Absent.java
 -cp -Dk=v Show
 --add-opens
 @absent
-@out
 JDK_JAVA_OPTIONS=-version Show
 JDK_JAVA_OPTIONS=Show
 --unknown Show
@@ -104,7 +103,9 @@ fn assert_like_java(jdk: &Jdk) {
         std::fs::write(folder.path().join(name), contents).unwrap();
     }
     let mut differences = String::new();
-    for line in RUNS.lines().chain(REFUSALS.lines()).filter(|line| !line.is_empty()) {
+    // Argument files are read before the JDK is known, so a folder is refused in the words of the later ones.
+    let folder_as_file = (jdk.feature > 17).then_some("@out");
+    for line in RUNS.lines().chain(REFUSALS.lines()).chain(folder_as_file).filter(|line| !line.is_empty()) {
         let words = shlex::split(line).unwrap();
         let (variables, arguments) =
             words.split_at(words.iter().take_while(|w| !w.starts_with('-') && w.contains('=')).count());
